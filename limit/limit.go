@@ -1,0 +1,158 @@
+package limit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"time"
+)
+
+const (
+	day   = 24 * time.Hour
+	week  = 7 * day
+	month = 30 * day
+
+	// These bounds keep every algorithm's arithmetic within 128 bits, and every
+	// time that it works out within a Duration.
+	maxCount  = min(1_000_000_000_000, math.MaxInt)
+	maxPeriod = 366 * day
+	maxRefill = 36525 * day // 100 years
+)
+
+// A Limit is a count per period, with an optional burst or time zone. It says
+// how much is allowed, and an algorithm says how that is measured.
+//
+// A Limit is a small immutable value, always valid, and comparable with ==. The
+// zero value is unset, and admits nothing.
+type Limit struct {
+	// Four words is the most that the compiler keeps in registers, so what
+	// would be flags is folded into period.
+	count  int
+	burst  int
+	period time.Duration  // 0 if unset or unlimited; calendarMonth for a month
+	zone   *time.Location // interned, so that == compares names; nil for UTC
+}
+
+// calendarMonth is the period field of a month, which 30 days must not equal.
+const calendarMonth = -month
+
+// New returns the limit of count per period. A burst of 0 is unset, and leaves
+// the capacity of a bucket to its algorithm.
+//
+// Count and burst run from 0 to 10^12 (or [math.MaxInt]), and period from 1 ns to
+// 366 days. The burst must refill within 100 years. A count of 0 admits nothing,
+// and takes no burst.
+func New(count int, period time.Duration, burst int) (Limit, error) {
+	if err := cmp.Or(checkAmount("count", count), checkPeriod(period)); err != nil {
+		return Limit{}, fmt.Errorf("limit: %d per %v: %w", count, period, err)
+	}
+	return Limit{count: count, period: period}.withBurst(burst)
+}
+
+// Per returns the limit of count per period. It is for constants, and panics
+// where [New] fails.
+func Per(count int, period time.Duration) Limit { return must(New(count, period, 0)) }
+
+// Every returns the limit of one per spacing. It panics where [New] fails.
+func Every(spacing time.Duration) Limit { return Per(1, spacing) }
+
+// Unlimited returns the limit that admits everything.
+func Unlimited() Limit { return Limit{count: math.MaxInt} }
+
+// WithBurst returns l with a burst of n, or with none if n is 0. It panics where
+// [New] fails, and on a burst for a limit that is unset, unlimited or in a zone.
+func (l Limit) WithBurst(n int) Limit { return must(l.withBurst(n)) }
+
+// Count returns how much is allowed in each period: [math.MaxInt] if l is unlimited.
+func (l Limit) Count() int { return l.count }
+
+// Period returns the time over which the count is allowed. It is 30 days for a
+// month, and 0 if l is unset or unlimited.
+func (l Limit) Period() time.Duration { return max(l.period, -l.period) }
+
+// Burst returns the capacity that l names for a bucket, or 0 if it names none.
+func (l Limit) Burst() int { return l.burst }
+
+// Location returns the zone whose calendar l follows: [time.UTC] unless l names
+// another.
+func (l Limit) Location() *time.Location {
+	if l.zone == nil {
+		return time.UTC
+	}
+	return l.zone
+}
+
+// IsZero reports whether l is unset. A count of 0 per period is not unset.
+func (l Limit) IsZero() bool { return l.period == 0 && l.count == 0 }
+
+// IsUnlimited reports whether l admits everything.
+func (l Limit) IsUnlimited() bool { return l.period == 0 && l.count != 0 }
+
+// Equal reports whether l == other. Equal rates are not enough: 60/min admits 60
+// at once, and 1/s does not.
+func (l Limit) Equal(other Limit) bool { return l == other }
+
+func (l Limit) withBurst(n int) (Limit, error) {
+	l.burst = 0
+	if err := l.checkBurst(n); err != nil {
+		return Limit{}, fmt.Errorf("limit: %v with burst %d: %w", l, n, err)
+	}
+	l.burst = n
+	return l, nil
+}
+
+var errBurstInZone = errors.New("a burst is for a bucket and a zone for a fixed window, so a limit cannot have both")
+
+func (l Limit) checkBurst(n int) error {
+	if err := checkAmount("burst", n); n == 0 || err != nil {
+		return err
+	}
+	switch {
+	case l.period == 0:
+		return errors.New("only a count per period takes a burst")
+	case l.count == 0:
+		return errors.New("a count of 0 takes no burst")
+	case l.zone != nil:
+		return errBurstInZone
+	}
+	// burst × period / count ≤ maxRefill, multiplied out.
+	hi, lo := bits.Mul64(uint64(n), uint64(l.Period()))
+	maxHi, maxLo := bits.Mul64(uint64(l.count), uint64(maxRefill))
+	if hi > maxHi || hi == maxHi && lo > maxLo {
+		return errors.New("the burst would take more than 100 years to refill")
+	}
+	return nil
+}
+
+func checkAmount(what string, n int) error {
+	switch {
+	case n < 0:
+		return fmt.Errorf("the %s is negative", what)
+	case n > maxCount:
+		return errTooLarge(what)
+	}
+	return nil
+}
+
+func errTooLarge(what string) error { return fmt.Errorf("the %s is above %d", what, maxCount) }
+
+var errLongPeriod = errors.New("the period is longer than 366 days")
+
+func checkPeriod(period time.Duration) error {
+	switch {
+	case period <= 0:
+		return errors.New("the period must be positive")
+	case period > maxPeriod:
+		return errLongPeriod
+	}
+	return nil
+}
+
+func must(l Limit, err error) Limit {
+	if err != nil {
+		panic(err)
+	}
+	return l
+}

@@ -1,0 +1,156 @@
+package limit
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+)
+
+// maxText is the length in bytes of the longest text that Parse reads.
+const maxText = 1024
+
+// Parse reads a limit as people type it, in any letter case and spacing:
+//
+//	100/s   100 per minute   5/10s   10r/s   1,000/hour   10k/day   5/1h30m
+//	0.5/s                          exactly 1/2s
+//	100/min burst 20               a bucket's capacity
+//	5000/month                     a calendar month, which is not 30d
+//	1000/day in America/New_York   a day, week or month of that zone's calendar
+//	unlimited
+//	unset                          the zero Limit
+//
+// The ranges are those of [New]. Anything else is an error that quotes the text
+// and names the cause, as is the empty text and one of more than 1,024 bytes.
+// For every limit, Parse(l.String()) == l.
+//
+// Zones come from [time.LoadLocation]. A program that runs where the system has
+// no zone database should import [time/tzdata].
+func Parse(text string) (Limit, error) {
+	if len(text) > maxText {
+		return Limit{}, fmt.Errorf("limit: parse %.32q...: the text is longer than %d bytes", text, maxText)
+	}
+	s := newScanner(text)
+	l, err := s.limit()
+	if err == nil && s.rest != "" {
+		err = fmt.Errorf("unexpected %q after the limit", s.rest)
+	}
+	if err != nil {
+		return Limit{}, fmt.Errorf("limit: parse %q: %w", text, err)
+	}
+	return l, nil
+}
+
+// MustParse is for constants: it panics where [Parse] fails.
+func MustParse(text string) Limit { return must(Parse(text)) }
+
+func (s *scanner) limit() (Limit, error) {
+	switch {
+	case s.rest == "":
+		return Limit{}, errors.New(`the text is empty: want a limit such as "100/min"`)
+	case s.accept(unlimitedText):
+		return Unlimited(), nil
+	case s.accept(unsetText):
+		return Limit{}, nil
+	}
+	l, err := s.rate()
+	if err != nil {
+		return Limit{}, err
+	}
+	switch {
+	case s.accept("burst"):
+		l.burst, err = s.burst(l)
+		if err == nil && s.accept("in") {
+			err = errBurstInZone
+		}
+	case s.accept("in"):
+		l.zone, err = s.zone(l)
+		if err == nil && s.accept("burst") {
+			err = errBurstInZone
+		}
+	}
+	return l, err
+}
+
+// rate reads a count per period.
+func (s *scanner) rate() (Limit, error) {
+	n, err := s.amount("count")
+	if err != nil {
+		return Limit{}, err
+	}
+	s.accept("r", "req", "reqs", "request", "requests")
+	if !s.acceptSign("/") && !s.accept("per") {
+		return Limit{}, s.want(`"/" or "per" after the count`)
+	}
+	period, err := s.period()
+	if err != nil {
+		return Limit{}, err
+	}
+	// A count of a/b is a in b periods.
+	if !n.IsInt() {
+		if period == calendarMonth {
+			return Limit{}, errPartMonth
+		}
+		nanos := new(big.Int).Mul(n.Denom(), big.NewInt(int64(period)))
+		if period, err = toPeriod(new(big.Rat).SetInt(nanos)); err != nil {
+			return Limit{}, fmt.Errorf("with the count made whole, %w", err)
+		}
+	}
+	count, err := toAmount("count", n.Num())
+	return Limit{count: count, period: period}, err
+}
+
+// burst reads a burst for l.
+func (s *scanner) burst(l Limit) (int, error) {
+	s.acceptSign("=")
+	n, err := s.amount("burst")
+	if err != nil {
+		return 0, err
+	}
+	// Whoever writes "burst 0" wants less than the default that unset would give.
+	if !n.IsInt() || n.Sign() == 0 {
+		return 0, errors.New("the burst must be a whole number, 1 or more")
+	}
+	burst, err := toAmount("burst", n.Num())
+	if err != nil {
+		return 0, err
+	}
+	return burst, l.checkBurst(burst)
+}
+
+// zone reads a zone for l.
+func (s *scanner) zone(l Limit) (*time.Location, error) {
+	inPart := func(r rune) bool { return !isSpace(r) && r != '/' }
+	name := s.takeWhile(inPart)
+	for s.acceptSign("/") {
+		name += "/" + s.takeWhile(inPart)
+	}
+	switch {
+	case name == "":
+		return nil, s.want("a time zone")
+	case !l.followsCalendar():
+		return nil, errors.New("only a day, a week or a month takes a time zone")
+	}
+	return loadZone(name)
+}
+
+// amount reads a number that may be in thousands or millions.
+func (s *scanner) amount(what string) (*big.Rat, error) {
+	n, err := s.number(what)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.accept("k"):
+		n.Mul(n, big.NewRat(1e3, 1))
+	case s.accept("m"):
+		n.Mul(n, big.NewRat(1e6, 1))
+	}
+	return n, nil
+}
+
+func toAmount(what string, n *big.Int) (int, error) {
+	if n.Cmp(big.NewInt(maxCount)) > 0 {
+		return 0, errTooLarge(what)
+	}
+	return int(n.Int64()), nil
+}
