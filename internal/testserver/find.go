@@ -1,0 +1,107 @@
+package testserver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Kind names a server program.
+type Kind string
+
+// The programs that this package runs.
+const (
+	Redis    Kind = "redis" // version 7 or later
+	Valkey   Kind = "valkey"
+	Postgres Kind = "postgres"
+)
+
+// ErrMissing means that a server's program was not found.
+var ErrMissing = errors.New("not installed")
+
+// Valkey also installs itself as redis-server, so what a program says of its
+// version decides what it is.
+var kinds = map[Kind]struct {
+	file    string
+	version *regexp.Regexp
+}{
+	Redis:    {"redis-server", regexp.MustCompile(`^Redis server v=([7-9]|\d\d)\.`)},
+	Valkey:   {"valkey-server", regexp.MustCompile(`^(Valkey s|S)erver v=`)},
+	Postgres: {"postgres", regexp.MustCompile(`^postgres \(PostgreSQL\)`)},
+}
+
+// Installed reports whether the program is on PATH, in Debian's place for it,
+// or in the checkout's .tools folder.
+func (k Kind) Installed() bool {
+	_, err := k.find()
+	return err == nil
+}
+
+type program struct {
+	path string
+	env  []string
+}
+
+func (p program) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(p.path, args...)
+	cmd.Env = slices.Concat(os.Environ(), p.env, []string{"LC_ALL=C"})
+	return cmd
+}
+
+func (k Kind) find() (program, error) {
+	if !supported {
+		return program{}, fmt.Errorf("testserver: %s is %w: servers need a Unix system", k, ErrMissing)
+	}
+	for _, p := range k.candidates() {
+		if out, err := p.command("--version").Output(); err == nil && kinds[k].version.Match(out) {
+			return p, nil
+		}
+	}
+	return program{}, fmt.Errorf("testserver: %s is %w: put %s on PATH, or run scripts/install-servers.sh", k, ErrMissing, kinds[k].file)
+}
+
+func (k Kind) candidates() []program {
+	var found []program
+	add := func(dirs, env []string) {
+		for _, dir := range dirs {
+			if path, err := exec.LookPath(filepath.Join(dir, kinds[k].file)); err == nil {
+				found = append(found, program{path, env})
+			}
+		}
+	}
+	add(filepath.SplitList(os.Getenv("PATH")), nil)
+	add(glob("/", "usr/lib/postgresql/*/bin"), nil)
+	if tools := toolsDir(); tools != "" {
+		prefix := filepath.Join(tools, string(k))
+		add(glob(prefix, "bin"), nil)
+		// Debian's packages, once unpacked, don't know where their libraries are.
+		libs := strings.Join(glob(prefix, "usr/lib/*-linux-*", "lib/*-linux-*"), ":")
+		add(glob(prefix, "usr/bin", "usr/lib/postgresql/*/bin"), []string{"LD_LIBRARY_PATH=" + libs})
+	}
+	return found
+}
+
+func glob(dir string, patterns ...string) []string {
+	var all []string
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(filepath.Join(dir, pattern)) // a bad pattern matches nothing
+		all = append(all, matches...)
+	}
+	return all
+}
+
+// toolsDir returns the .tools folder beside the nearest go.work, or "".
+func toolsDir() string {
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
+			return filepath.Join(dir, ".tools")
+		}
+	}
+	return ""
+}
