@@ -1,0 +1,115 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/weir/weir/cmd/weir/internal/number"
+)
+
+// A costReader settles what only the whole column can tell: whether 1,000 is a
+// thousand or one.
+type costReader struct {
+	decimal        byte // as the user named it, or 0
+	commaSeparated bool
+
+	point, comma markUse
+}
+
+// markUse is what a column has shown of '.' or ','.
+type markUse struct {
+	decimal    cell           // the first cost that shows it to be the decimal mark
+	doubtful   column[uint32] // rows like 1,000, which are stored as thousands until it is known
+	firstDoubt cell
+	fraction   cell // the first of those that is no whole number if the mark is decimal
+}
+
+// A cost is a value, with the decimal mark that it shows or the mark that it leaves in doubt.
+type cost struct {
+	value         int64
+	shows, doubts *markUse
+}
+
+var (
+	errNotNumber = errors.New("not a number")
+	errFraction  = errors.New("not a whole number")
+)
+
+func (r *costReader) parse(text string) (c cost, err error) {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "'")
+	switch {
+	case text == "":
+		return c, errors.New("it is empty")
+	case len(text) > 1 && text[0] == '-':
+		return c, errors.New("it is negative")
+	}
+	withPoint, pointOK := number.Parse(text, '.')
+	withComma, commaOK := number.Parse(text, ',')
+	pointOK, commaOK = pointOK && r.decimal != ',', commaOK && r.decimal != '.'
+	n := withPoint
+	switch {
+	case !pointOK && !commaOK:
+		return c, errNotNumber
+	case !commaOK:
+		c.shows = &r.point
+	case !pointOK:
+		n, c.shows = withComma, &r.comma
+	case strings.Contains(text, ","):
+		c.doubts = &r.comma
+	case strings.Contains(text, "."):
+		n, c.doubts = withComma, &r.point
+	}
+	value, exact, fits := n.Scaled(0)
+	switch {
+	case !fits || value > math.MaxInt:
+		return c, fmt.Errorf("it is above %d", math.MaxInt)
+	case !exact:
+		return c, errFraction
+	}
+	c.value = value
+	return c, nil
+}
+
+func (r *costReader) add(costs *column[int64], c cost, at cell) {
+	if c.shows != nil {
+		c.shows.decimal.setOnce(at)
+	}
+	if c.doubts != nil {
+		c.doubts.doubtful.append(uint32(costs.len))
+		c.doubts.firstDoubt.setOnce(at)
+		if c.value%1000 != 0 {
+			c.doubts.fraction.setOnce(at)
+		}
+	}
+	costs.append(c.value)
+}
+
+func (r *costReader) finish(costs *column[int64]) error {
+	var decimal *markUse
+	switch point, comma := r.point.decimal.line != 0, r.comma.decimal.line != 0; {
+	case comma && !point:
+		decimal = &r.comma
+	case !comma && (point || r.commaSeparated): // where the decimal mark is a comma, CSV has semicolons
+		decimal = &r.point
+	}
+	for _, mark := range []*markUse{&r.point, &r.comma} {
+		switch {
+		case mark.doubtful.len == 0:
+		case decimal == nil:
+			return doubtError(mark.firstDoubt, "is ambiguous, as its mark may be decimal or separate thousands")
+		case mark == decimal && mark.fraction.line != 0:
+			return doubtError(mark.fraction, "is not a whole number, unless its mark separates thousands")
+		case mark == decimal:
+			for i := range mark.doubtful.len {
+				*costs.at(int(*mark.doubtful.at(i))) /= 1000
+			}
+		}
+	}
+	return nil
+}
+
+func doubtError(c cell, cause string) error {
+	return fmt.Errorf("line %d: cost %s %s: set -decimal to point or comma", c.line, quote(c.text), cause)
+}
