@@ -89,7 +89,7 @@ func TestByDefaultFiveFailuresOpenItForOneSecond(t *testing.T) {
 		}
 		time.Sleep(time.Second - 1)
 		wantDo(t, b, func(context.Context) error { panic("called while open") }, breaker.ErrOpen)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		wantDo(t, b, succeed, nil)
 		wantState(t, b, breaker.Closed)
 	})

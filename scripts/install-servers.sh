@@ -5,9 +5,6 @@
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
 # The tests' own search decides what is missing, so that the two cannot disagree.
 go build -o "$work/missing" ./internal/cmd/missingservers
 

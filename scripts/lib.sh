@@ -1,5 +1,62 @@
 # Shared by the scripts in this folder, which source it. It moves to the top of the checkout.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-root=$PWD
+root=$(pwd -P)
 tools=$root/.tools
+read -ra packages <<<"${PKGS:-./...}"
+failures=
+
+work=$(mktemp -d)
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT # a module cache is read-only
+
+# all_modules prints the folder of each module of the go.work in this folder.
+all_modules() { go work edit -json go.work | sed -n 's|.*"DiskPath": "\(\./\)\{0,1\}\([^"]*\)".*|\2|p'; }
+
+chosen_modules() { if [[ -n ${MODULES:-} ]]; then echo "$MODULES"; else all_modules; fi; }
+
+published_modules() { all_modules | grep -Ev '(^|/)(internal|examples)(/|$)'; }
+
+# module_path FOLDER
+module_path() { awk '$1 == "module" { print $2 }' "$1/go.mod"; }
+
+# requirements FOLDER prints the path and version of each module of this repository that it requires.
+requirements() {
+	awk -v weir="$(module_path "$root")/" '{ sub(/^require /, "") } index($1 "/", weir) == 1 && $2 ~ /^v/ && !/=>/ { print $1, $2 }' "$1/go.mod"
+}
+
+# check WHAT COMMAND... notes a failure and goes on, so that one run shows them all.
+check() { "${@:2}" || failures+="  $1"$'\n'; }
+
+# finish ends the script, with the list of the checks that failed.
+finish() {
+	[[ -z $failures ]] && exit 0
+	printf '\nFAILED:\n%s' "$failures" >&2
+	exit 1
+}
+
+# tool PACKAGE VERSION prints the path of that version of a Go program, which it installs if need be.
+tool() {
+	local name=${1##*/} path
+	for path in "$(command -v "$name")" "$tools/bin/$name"; do
+		if [[ -x $path ]] && grep -qwF -e "$2" -e "version ${2#v}" <<<"$(tool_version "$path")"; then
+			echo "$path"
+			return
+		fi
+	done
+	echo "installing $name $2 into .tools/bin" >&2
+	GOBIN=$tools/bin go install "$1@$2" && echo "$tools/bin/$name"
+}
+
+# A packaged build may not record its module's version, and a program may have no flag for it.
+tool_version() {
+	go version -m "$1" 2>/dev/null | awk '$1 == "mod"'
+	"$1" --version 2>/dev/null
+}
+
+# clone makes $work/clone a copy of the current commit, for jobs that must not touch the work tree.
+clone() {
+	git diff --quiet HEAD || echo "note: this looks at the last commit, without your uncommitted changes" >&2
+	commit=$(git rev-parse HEAD)
+	git clone -q --no-checkout "$root" "$work/clone"
+	git -C "$work/clone" checkout -q -B main "$commit"
+}

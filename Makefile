@@ -1,0 +1,43 @@
+# MODULES and PKGS narrow test, lint and fuzz: make test MODULES=. PKGS=./breaker/...
+MODULES ?=
+PKGS ?= ./...
+RAPID_SEED ?= 1
+TESTFLAGS ?=
+FUZZTIME ?= 30s
+SOAK ?= 10m
+export MODULES PKGS RAPID_SEED TESTFLAGS FUZZTIME
+
+.PHONY: help test servers lint portable fuzz bench soak sync-versions check-install apidiff
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
+
+test: servers ## every module's tests with -race, 95% coverage, and the examples (RAPID_SEED=0: a random seed)
+	@scripts/test.sh
+
+servers: ## put Redis, Valkey and PostgreSQL into .tools, if they are missing
+	@scripts/install-servers.sh
+
+lint: ## gofmt, go vet, go fix, go mod tidy and golangci-lint; changes nothing
+	@scripts/lint.sh
+
+portable: ## test the root module on 32 bits, and build it for Windows, macOS and wasm
+	@scripts/portable.sh
+
+fuzz: ## run each fuzz target for FUZZTIME (30s)
+	@scripts/fuzz.sh
+
+bench: ## measure weir beside its peers
+	cd internal/bench && go run .
+
+soak: ## load several processes for SOAK (10m) while their store is frozen, killed and restarted
+	cd internal/soak && go run . -for $(SOAK)
+
+sync-versions: ## have the nested modules require the current commit
+	@scripts/sync-versions.sh
+
+check-install: ## install each published module from a clone of the current commit
+	@scripts/check-install.sh
+
+apidiff: ## compare the current commit's API with that of BASE=commit
+	@scripts/apidiff.sh '$(BASE)'
