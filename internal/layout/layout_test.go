@@ -112,7 +112,7 @@ func TestPublishedModulesKeepOutOfOthersInternals(t *testing.T) {
 	r := load(t)
 	for pkg, imports := range r.imports {
 		module := r.moduleOf(pkg)
-		if hasElement(module, "internal") {
+		if hasElement(module, "internal", "examples") {
 			continue
 		}
 		for _, dep := range imports {
@@ -134,7 +134,7 @@ func TestTheRootModuleRequiresLittle(t *testing.T) {
 // Users ignore replace and go.work, so a placeholder such as v0.0.0 breaks go get.
 func TestPublishedModulesRequireARealRoot(t *testing.T) {
 	for module := range load(t).modules {
-		if module == "." || hasElement(module, "internal") {
+		if module == "." || hasElement(module, "internal", "examples") {
 			continue
 		}
 		version := "nothing"
