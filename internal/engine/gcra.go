@@ -1,0 +1,79 @@
+package engine
+
+import "github.com/weir/weir/internal/u128"
+
+// gcra is both buckets: a cost fits while usage + cost ≤ capacity, and usage
+// drains at Count for every Period ticks.
+//
+// A and B are the two halves of the level, which is usage × Period. At that
+// scale each tick drains exactly Count, so nothing is ever rounded, and
+// admitting takes no division.
+type gcra Rule
+
+// Level returns a bucket's usage × Period.
+func (s State) Level() u128.Int { return u128.Int{Hi: uint64(s.A), Lo: uint64(s.B)} }
+
+// WithLevel returns s with another Level.
+func (s State) WithLevel(level u128.Int) State {
+	s.A, s.B = int64(level.Hi), int64(level.Lo)
+	return s
+}
+
+func (g *gcra) advance(s State, now int64) State {
+	s = s.WithLevel(s.Level().Sub(u128.Mul(now-s.At, g.Count)))
+	s.At = now
+	return s
+}
+
+func (g *gcra) empty(s State) bool { return s.Level().IsZero() }
+
+func (g *gcra) used(s State) int64 { return s.Level().DivUp(g.Period) }
+
+func (g *gcra) wait(s State, cost int64) int64 {
+	excess := s.Level().Sub(u128.Mul(g.Capacity-cost, g.Period))
+	if excess.IsZero() {
+		return 0
+	}
+	return excess.DivUp(g.Count)
+}
+
+func (g *gcra) rest(s State) int64 { return s.Level().DivUp(g.Count) }
+
+func (g *gcra) spend(s State, cost int64) State {
+	return s.WithLevel(g.capped(s.Level().Add(u128.Mul(cost, g.Period))))
+}
+
+// admit is advance, wait and spend for a cost of 1, in one pass.
+func (g *gcra) admit(s *State, now int64) bool {
+	now = max(now, s.At)
+	level := s.Level().Sub(u128.Mul(now-s.At, g.Count)).Add(u128.Int{Lo: uint64(g.Period)})
+	if u128.Mul(g.Capacity, g.Period).Less(level) {
+		return false
+	}
+	s.At, s.A, s.B = now, int64(level.Hi), int64(level.Lo)
+	return true
+}
+
+func (g *gcra) adopt(s State, from *Rule) State {
+	if s.More != nil && len(s.More.Refunds) > 0 && from.Period != g.Period {
+		s = s.Clone()
+		for i := range s.More.Refunds {
+			s.More.Refunds[i].Level = g.rescale(s.More.Refunds[i].Level, from)
+		}
+	}
+	return s.WithLevel(g.capped(g.rescale(s.Level(), from)))
+}
+
+// rescale restates a level of the rule from, rounding up.
+func (g *gcra) rescale(level u128.Int, from *Rule) u128.Int {
+	whole, part := level.Div(from.Period)
+	return u128.Mul(whole, g.Period).Add(u128.Int{Lo: uint64(u128.Mul(part, g.Period).DivUp(from.Period))})
+}
+
+// capped bounds a debt to MaxUsed, and to what drains in a Century.
+func (g *gcra) capped(level u128.Int) u128.Int {
+	if !u128.Mul(g.Capacity, g.Period).Less(level) {
+		return level
+	}
+	return u128.Min(level, u128.Min(u128.Mul(MaxUsed, g.Period), u128.Mul(int64(Century/g.Tick), g.Count)))
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/u128"
+)
+
+// A bucket drains its oldest usage first, so its level is a queue, and a charge
+// can be refunded as far as it is still in that queue. A receipt tells where
+// the charge ended when it was made. Since then it has moved forward by what
+// drained, and by every refund of a charge ahead of it. Without the second
+// term, budget that has already refilled could be given back again. So a bucket
+// remembers its refunds.
+
+// MaxRefunds is the most that a bucket remembers. Beyond it they are merged,
+// which can only make a later refund smaller.
+const MaxRefunds = 16
+
+// A Refund records that Level was given back, no later than Done, from charges
+// made no earlier than Charged.
+type Refund struct {
+	Charged, Done int64
+	Level         u128.Int
+}
+
+func (g *gcra) refund(s State, r Receipt, amount int64) State {
+	own := r.Rule
+	elapsed := Between(r.At, s.At)
+	end := u128.Min(u128.Mul(r.RestAfter, own.Count), u128.Mul(r.Used, own.Period))
+	drained := u128.Min(u128.Mul(elapsed, own.Count), end)
+
+	// If the limit changed, nobody knows when. The faster rate is the safe one.
+	end, drained = g.rescale(end, own), u128.Max(g.rescale(drained, own), u128.Mul(elapsed, g.Count))
+	if s.More != nil {
+		for _, earlier := range s.More.Refunds {
+			if earlier.Charged <= r.At && r.At <= earlier.Done {
+				end = end.Sub(earlier.Level)
+			}
+		}
+	}
+	queued := u128.Max(end, u128.Mul(r.Cost, g.Period)).Sub(drained)
+
+	back := u128.Min(u128.Min(u128.Mul(amount, g.Period), queued), s.Level())
+	if back.IsZero() {
+		return s
+	}
+	more := s.more()
+	more.Refunds = g.merged(append(more.Refunds, Refund{r.At, s.At, back}))
+	return s.WithLevel(s.Level().Sub(back))
+}
+
+// merged joins two neighbours if there are too many refunds. It picks the oldest
+// pair that is at most twice all newer refunds, so that no receipt sees more
+// than three times the refunds that it should, or else the oldest pair of all.
+func (g *gcra) merged(refunds []Refund) []Refund {
+	if len(refunds) <= MaxRefunds {
+		return refunds
+	}
+	pick := 0
+	var newer u128.Int
+	for i := len(refunds) - 3; i >= 0; i-- {
+		newer = newer.Add(refunds[i+2].Level)
+		if !newer.Add(newer).Less(refunds[i].Level.Add(refunds[i+1].Level)) {
+			pick = i
+		}
+	}
+	a, b := refunds[pick], refunds[pick+1]
+	sum := u128.Min(a.Level.Add(b.Level), u128.Mul(MaxUsed, g.Period))
+	return slices.Replace(refunds, pick, pick+2, Refund{min(a.Charged, b.Charged), b.Done, sum})
+}
+
+// Unspend gives a bucket back as much of a charge of cost as has not drained.
+// It is for a caller that knows the total of the charges made later and not
+// given back, and so needs no receipt.
+func (b *Budget) Unspend(now, cost, later int64) {
+	s := b.advanced(now)
+	queued := s.Level().Sub(u128.Mul(later, b.Rule.Period))
+	b.State = s.WithLevel(s.Level().Sub(u128.Min(queued, u128.Mul(cost, b.Rule.Period))))
+}

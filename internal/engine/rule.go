@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"github.com/weir/weir/internal/intern"
+	"github.com/weir/weir/limit"
+)
+
+const (
+	// Never is the wait, in ticks, of a cost that cannot fit.
+	Never int64 = math.MaxInt64
+
+	// Century is the longest that a debt or a block lasts.
+	Century = 36525 * 24 * time.Hour
+
+	// MaxUsed caps debt, so that sums of a few usages are exact in the doubles of Lua.
+	MaxUsed int64 = 1e15
+
+	// StoreTick is the resolution of every store.
+	StoreTick = time.Microsecond
+)
+
+// A Rule is a limit made ready for one algorithm and one length of tick. It is
+// immutable, and shared by all the budgets that it governs.
+type Rule struct {
+	Kind  Kind
+	Limit limit.Limit
+	Tick  time.Duration
+
+	// Count for every Period ticks is the rate, and Capacity the largest cost
+	// that can fit. All are 0 unless the rule Meters.
+	Count, Period, Capacity int64
+
+	algo algorithm
+}
+
+// An algorithm gives a State its meaning. All but advance take a State that was
+// advanced, and answer in ticks from its At. Only spend and refund may change
+// what the State points to.
+type algorithm interface {
+	// advance lets time pass until now, which is not before s.At.
+	advance(s State, now int64) State
+	// adopt restates the usage that s holds under the rule from.
+	adopt(s State, from *Rule) State
+	empty(s State) bool
+	// used is rounded up.
+	used(s State) int64
+	// wait is the time until cost fits, for a cost of 1 to Capacity.
+	wait(s State, cost int64) int64
+	// rest is the time until s is empty.
+	rest(s State) int64
+	// spend charges cost, whether or not it fits.
+	spend(s State, cost int64) State
+	// refund gives back up to amount of the charge r.
+	refund(s State, r Receipt, amount int64) State
+}
+
+type ruleKey struct {
+	kind  Kind
+	limit limit.Limit
+	tick  time.Duration
+}
+
+var rules intern.Pool[ruleKey, Rule]
+
+// RuleFor returns the one Rule for its arguments, which must have passed [Check].
+// The tick is a nanosecond or [StoreTick].
+func RuleFor(k Kind, l limit.Limit, tick time.Duration) *Rule {
+	return rules.Get(ruleKey{Resolve(k, l), l, tick}, newRule)
+}
+
+func newRule(key ruleKey) *Rule {
+	l := key.limit
+	if l.IsUnlimited() || l.Count() == 0 {
+		return &Rule{Kind: key.kind, Limit: l, Tick: key.tick}
+	}
+
+	// A period that is no whole number of ticks is rounded up, the safe side.
+	// A bucket avoids even that by scaling its count along with the period.
+	count, period := int64(l.Count()), int64((l.Period()+key.tick-1)/key.tick)
+	if key.kind.IsBucket() && l.Period()%key.tick != 0 && int64(l.Period()) <= MaxUsed {
+		count, period = count*int64(key.tick), int64(l.Period())
+	}
+
+	r := StoredRule(key.kind, count, period, key.tick)
+	r.Limit = l
+	switch {
+	case l.Burst() > 0:
+		r.Capacity = int64(l.Burst())
+	case key.kind == LeakyBucket:
+		r.Capacity = 1
+	default:
+		r.Capacity = int64(l.Count())
+	}
+	return r
+}
+
+// StoredRule returns a Rule from the little that a store keeps of one. It can be
+// a Budget's Rule, which says how the usage drains, but not a Charge's.
+func StoredRule(k Kind, count, period int64, tick time.Duration) *Rule {
+	r := &Rule{Kind: k, Tick: tick, Count: count, Period: period}
+	switch k {
+	case FixedWindow:
+		r.algo = (*fixed)(r)
+	case SlidingWindow:
+		r.algo = (*sliding)(r)
+	case SlidingLog:
+		r.algo = (*slidingLog)(r)
+	default:
+		r.algo = (*gcra)(r)
+	}
+	return r
+}
+
+// Meters reports whether r counts usage. A rule that admits everything, or
+// nothing, does not: it leaves a budget to drain under the rule it had.
+func (r *Rule) Meters() bool { return r.algo != nil }
+
+// Ticks returns t in ticks since the Unix epoch.
+func (r *Rule) Ticks(t time.Time) int64 {
+	if r.Tick == StoreTick {
+		return t.UnixMicro()
+	}
+	return t.UnixNano()
+}
+
+// Time is the inverse of Ticks.
+func (r *Rule) Time(ticks int64) time.Time {
+	if r.Tick == StoreTick {
+		return time.UnixMicro(ticks).UTC()
+	}
+	return time.Unix(0, ticks).UTC()
+}
+
+// Span returns d in ticks, rounded up, and at most a Century.
+func (r *Rule) Span(d time.Duration) int64 {
+	return int64((min(d, Century) + r.Tick - 1) / r.Tick)
+}
+
+// Duration returns a span of ticks as a Duration. Only Never becomes limit.Never.
+func (r *Rule) Duration(ticks int64) time.Duration {
+	const longest = int64(limit.Never / StoreTick)
+	switch {
+	case r.Tick != StoreTick || ticks == Never:
+		return time.Duration(ticks)
+	default:
+		return time.Duration(min(ticks, longest)) * StoreTick
+	}
+}
+
+// Later returns t + span, for a span of 0 or more, but stops short of Never.
+func Later(t, span int64) int64 {
+	if sum := t + span; sum >= t && sum != Never {
+		return sum
+	}
+	return Never - 1
+}
+
+// Between returns the span from one time to a later one, 0 if it is not later,
+// and stops short of Never.
+func Between(from, to int64) int64 {
+	if to <= from {
+		return 0
+	}
+	return int64(min(uint64(to-from), uint64(Never-1)))
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"math"
+	"slices"
+)
+
+// longAgo is before any time that a clock can tell.
+const longAgo = math.MinInt64
+
+// A State is the usage of one budget, in four words. The zero State belongs to
+// a Budget with no Rule yet.
+type State struct {
+	// At is the latest time that the usage was changed at. It never goes back,
+	// and an earlier clock reading is decided as if it were At. So no span of
+	// time refills the budget twice.
+	At int64
+	// A and B mean what the algorithm says.
+	A, B int64
+	// More is nil for most budgets.
+	More *More
+}
+
+// More is the part of a State that few budgets need.
+type More struct {
+	BlockedUntil int64
+	Log          Log      // of a sliding log
+	Refunds      []Refund // of a bucket, since it was last empty
+}
+
+// NewMore returns a More that holds nothing.
+func NewMore() *More { return &More{BlockedUntil: longAgo} }
+
+// Clone returns a State that shares nothing with s.
+func (s State) Clone() State {
+	if m := s.More; m != nil {
+		s.More = &More{m.BlockedUntil, Log{entries: slices.Clone(m.Log.Entries())}, slices.Clone(m.Refunds)}
+	}
+	return s
+}
+
+func (s *State) more() *More {
+	if s.More == nil {
+		s.More = NewMore()
+	}
+	return s.More
+}
+
+// blockedFor returns what is left of a block.
+func (s State) blockedFor(now int64) int64 {
+	if s.More == nil {
+		return 0
+	}
+	return Between(now, s.More.BlockedUntil)
+}
+
+// since turns a span from s.At into one from now, which may be earlier.
+func (s State) since(now, span int64) int64 {
+	if span == 0 {
+		return 0
+	}
+	return Later(span, Between(now, s.At))
+}
