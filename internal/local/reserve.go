@@ -1,0 +1,69 @@
+package local
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/limit"
+)
+
+// A Bucket is a Limiter that also takes reservations. Only a bucket can, since
+// only its usage is a queue from which one charge can be taken out again.
+type Bucket struct{ limiter }
+
+// limiter names the embedded field, so that it is not exported.
+type limiter = Limiter
+
+// InitBucket is Init for a Bucket.
+func InitBucket(b *Bucket, k engine.Kind, lim limit.Limit, opts []limit.Option) error {
+	return Init(&b.limiter, k, lim, opts)
+}
+
+// Reserve implements limit.Reserver.
+func (b *Bucket) Reserve(ctx context.Context, cost int) (limit.Reservation, error) {
+	if err := checkCall(ctx, cost); err != nil {
+		return nil, err
+	}
+	now := b.lock()
+	defer b.mu.Unlock()
+	turn := b.turn(now, int64(cost))
+	if turn == engine.Never {
+		return nil, limit.ErrNever
+	}
+	r := &reservation{limiter: &b.limiter, delay: until(now, turn), ticket: ticket{cost: int64(cost), due: turn}}
+	if turn <= now {
+		b.queue() // its ledger must see every charge from this one on
+		r.slot = b.spend(now, r.cost)
+	} else if err := b.enqueue(&r.ticket, now, turn); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+type reservation struct {
+	ticket
+	limiter *Limiter
+	delay   time.Duration
+}
+
+func (r *reservation) Delay() time.Duration { return r.delay }
+
+func (r *reservation) Cancel() {
+	l := r.limiter
+	now := l.lock()
+	defer l.mu.Unlock()
+	switch q := l.queue(); {
+	case r.list != nil:
+		q.remove(&r.ticket, context.Canceled)
+	case r.slot.size() > 0:
+		b := l.budget()
+		b.Unspend(now, r.slot.size(), q.ledger.after(r.slot))
+		l.state = b.State
+		q.ledger.cancel(r.slot, b.Used(now))
+		r.slot = span{}
+	default:
+		return
+	}
+	l.replan(now)
+}
