@@ -1,0 +1,162 @@
+// Package harness is what limittest and backendtest share: scripts of calls
+// drawn by rapid, a trace of each run, and a report of the promise it broke.
+//
+//	runner := harness.Runner{Patience: 10 * time.Second}
+//	play := func(tr *harness.Trace, s harness.Script[*session]) { s.Play(newSession(tr)) }
+//	if f := harness.Check(runner, scripts, play); f != nil {
+//		t.Fatal(f.Report("limittest", meaning[f.Promise]))
+//	}
+//
+// A property of one's own code is better served by rapid.Check. A harness runs
+// in other people's packages, where Check would leave files that only a
+// process-wide flag prevents, and would hang along with the code under test.
+package harness
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weir/weir/limit"
+)
+
+// Returns is the promise that no call panics or hangs. It cannot be waived.
+const Returns = "Returns"
+
+// A Trace records the calls of one run, and the first promise that they broke.
+// It is safe for concurrent use.
+type Trace struct {
+	waived []string
+
+	mu      sync.Mutex
+	lines   []func() string // formatted late, as few are ever read
+	failure *Failure
+}
+
+// stop is the panic that ends a run early.
+type stop struct{}
+
+// Logf adds a line. Log a call before making it, so that one that hangs is shown.
+func (t *Trace) Logf(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lines = append(t.lines, func() string { return fmt.Sprintf(format, args...) })
+}
+
+// Result adds to the last line what its call returned.
+func (t *Trace) Result(err error, decisions ...limit.Decision) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	call := t.lines[len(t.lines)-1]
+	t.lines[len(t.lines)-1] = func() string { return call() + " = " + describe(err, decisions) }
+}
+
+// Require ends the run unless ok is true or the promise is waived. It must be
+// called under [Trace.Guard].
+func (t *Trace) Require(ok bool, promise, format string, args ...any) {
+	if !ok && t.Blame(promise, fmt.Sprintf(format, args...)) {
+		panic(stop{})
+	}
+}
+
+// Insist is Require for what the rest of the run builds on: where the promise
+// is waived the run still ends, but has not failed.
+func (t *Trace) Insist(ok bool, promise, format string, args ...any) {
+	if !ok {
+		t.Blame(promise, fmt.Sprintf(format, args...))
+		panic(stop{})
+	}
+}
+
+// Abandon ends a run that can prove nothing more. It must be called under [Trace.Guard].
+func (*Trace) Abandon() { panic(stop{}) }
+
+// Blame records a broken promise, and reports false if it is waived.
+func (t *Trace) Blame(promise, reason string) bool {
+	if promise != Returns && slices.Contains(t.waived, promise) {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.failure == nil {
+		t.failure = &Failure{Promise: promise, Reason: reason}
+		for _, line := range t.lines {
+			t.failure.Calls = append(t.failure.Calls, line())
+		}
+	}
+	return true
+}
+
+// Guard calls f, and records a panic as a failure. Every goroutine that calls
+// the code under test needs it.
+func (t *Trace) Guard(f func()) {
+	defer func() {
+		if r := recover(); r != nil && r != (stop{}) {
+			t.Blame(Returns, fmt.Sprintf("panic: %v\n%s", r, debug.Stack()))
+		}
+	}()
+	f()
+}
+
+// Race calls f(0) to f(n-1) at once, and returns when all have.
+func (t *Trace) Race(n int, f func(i int)) {
+	var wg sync.WaitGroup
+	start := make(chan struct{})
+	for i := range n {
+		wg.Go(func() {
+			<-start
+			t.Guard(func() { f(i) })
+		})
+	}
+	close(start)
+	wg.Wait()
+}
+
+// Retry runs f, and if it fails and void says that the run proved nothing,
+// forgets it and runs it again. The last of the attempts always stands.
+func (t *Trace) Retry(attempts int, f func(), void func() bool) {
+	for {
+		t.Guard(f)
+		attempts--
+		if _, failure := t.state(); failure == nil || attempts <= 0 || !void() {
+			return
+		}
+		t.mu.Lock()
+		t.lines, t.failure = nil, nil
+		t.mu.Unlock()
+	}
+}
+
+func (t *Trace) state() (lines int, failure *Failure) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.lines), t.failure
+}
+
+func describe(err error, decisions []limit.Decision) string {
+	if err != nil {
+		return fmt.Sprintf("error %q", err)
+	}
+	if len(decisions) == 0 {
+		return "ok"
+	}
+	texts := make([]string, len(decisions))
+	for i, d := range decisions {
+		verdict, wait := "refused", d.RetryAfter.String()
+		if d.Allowed {
+			verdict = "allowed"
+		} else if d.Blocked {
+			verdict = "blocked"
+		}
+		if d.RetryAfter == limit.Never {
+			wait = "Never"
+		}
+		texts[i] = fmt.Sprintf("%s, Remaining %d", verdict, d.Remaining)
+		if !d.Allowed || d.RetryAfter != 0 {
+			texts[i] += ", RetryAfter " + wait
+		}
+	}
+	return strings.Join(texts, "; ")
+}
