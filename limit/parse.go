@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strings"
 	"time"
 )
 
@@ -121,10 +122,11 @@ func (s *scanner) burst(l Limit) (int, error) {
 // zone reads a zone for l.
 func (s *scanner) zone(l Limit) (*time.Location, error) {
 	inPart := func(r rune) bool { return !isSpace(r) && r != '/' }
-	name := s.takeWhile(inPart)
+	parts := []string{s.takeWhile(inPart)}
 	for s.acceptSign("/") {
-		name += "/" + s.takeWhile(inPart)
+		parts = append(parts, s.takeWhile(inPart))
 	}
+	name := strings.Join(parts, "/")
 	switch {
 	case name == "":
 		return nil, s.want("a time zone")
