@@ -75,7 +75,7 @@ func (*Trace) Abandon() { panic(stop{}) }
 
 // Blame records a broken promise, and reports false if it is waived.
 func (t *Trace) Blame(promise, reason string) bool {
-	if promise != Returns && slices.Contains(t.waived, promise) {
+	if t.Waived(promise) {
 		return false
 	}
 	t.mu.Lock()
@@ -87,6 +87,11 @@ func (t *Trace) Blame(promise, reason string) bool {
 		}
 	}
 	return true
+}
+
+// Waived reports whether the promise may be broken.
+func (t *Trace) Waived(promise string) bool {
+	return promise != Returns && slices.Contains(t.waived, promise)
 }
 
 // Guard calls f, and records a panic as a failure. Every goroutine that calls

@@ -1,0 +1,43 @@
+package limittest
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/clock"
+)
+
+// start is on no window's edge, and far from a synctest bubble's own time, so
+// that a limiter that confuses its clock with a context's is found out.
+var start = time.Date(2031, time.March, 5, 7, 11, 13, 170_000_000, time.UTC)
+
+// maxTimers is far more than the waiters of one script can set off.
+const maxTimers = 100_000
+
+// A testClock is a virtual clock that survives a limiter's misuse.
+type testClock struct {
+	*clock.Virtual
+	racing atomic.Bool
+	fired  atomic.Int64
+}
+
+// Now yields during a race, as the one place inside a call where the harness
+// can let another goroutine overtake it.
+func (c *testClock) Now() time.Time {
+	now := c.Virtual.Now()
+	if c.racing.Load() {
+		runtime.Gosched()
+	}
+	return now
+}
+
+// AfterFunc drops timers after maxTimers, or one that always sets itself again
+// would keep an idle time of years from ever passing.
+func (c *testClock) AfterFunc(d time.Duration, f func()) clock.Timer {
+	return c.Virtual.AfterFunc(d, func() {
+		if c.fired.Add(1) <= maxTimers {
+			f()
+		}
+	})
+}
