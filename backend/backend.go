@@ -1,0 +1,78 @@
+// Package backend shares a limit between processes.
+//
+//	client, err := backend.NewClient(store) // valkey, redis, postgres, dynamodb or Memory
+//	if err != nil {
+//		return err
+//	}
+//	d, err := client.Take(ctx, "user:42", limit.MustParse("100/min"), 1)
+//
+// Get, compute and set is a race between processes. So a [Backend] makes the
+// decision where the state lives. Applications hold a [Client], which adds a
+// deadline, a circuit breaker, and a fallback for when the store is away.
+//
+// Within one process, package keyed is faster, and its waiters are exact. To
+// decide several limits as one, see package policy.
+package backend
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weir/weir/limit"
+)
+
+// A Backend decides for a key, atomically. That one method makes a backend.
+// [Batcher], [Settler], [Blocker] and [Resetter] are optional abilities, which
+// [Memory], [Client] and every bundled store have.
+//
+// An error that is one of this package's, or that of the caller's context,
+// concerns that call alone. A Client takes any other for a failure of the store.
+type Backend interface {
+	// Take is [limit.Limiter.Take] on the budget of key, with the unset
+	// strategy: a fixed window, or a token bucket if l names a burst.
+	Take(ctx context.Context, key string, l limit.Limit, cost int) (limit.Decision, error)
+}
+
+// A Batcher decides several charges as one.
+type Batcher interface {
+	// TakeAll spends all the charges or none. Each Decision answers for its own
+	// charge: Allowed says that it fits, so the batch was spent only if every
+	// charge that is no dry run is Allowed.
+	TakeAll(ctx context.Context, charges []Charge) ([]limit.Decision, error)
+}
+
+// A Settler corrects a charge once its true cost is known.
+type Settler interface {
+	// Settle says that c was spent as d, and really cost actual. More is spent
+	// now even if it does not fit, and delays later calls. Less is refunded, as
+	// far as it has not expired or refilled since d.At. Every call counts, so
+	// settle a charge once.
+	Settle(ctx context.Context, c Charge, d limit.Decision, actual int) error
+}
+
+// A Blocker can refuse everything on one budget for a while.
+type Blocker interface {
+	// Block refuses every cost on c's budget for d from now. It keeps the usage,
+	// and never shortens a block that is in force.
+	Block(ctx context.Context, c Charge, d time.Duration) error
+}
+
+// A Resetter can forget a budget.
+type Resetter interface {
+	// Reset clears the usage of c's budget, and any block on it.
+	Reset(ctx context.Context, c Charge) error
+}
+
+// Errors that concern one call, and say nothing of the store's health. A
+// negative cost is both ErrInvalid and [limit.ErrInvalidCost].
+var (
+	// ErrInvalid is the error for a bad argument. Nothing was changed.
+	ErrInvalid = errors.New("backend: invalid argument")
+	// ErrUnreadable is the error for stored state that is damaged, or of an
+	// unknown format version. It is left as it is; Reset removes it.
+	ErrUnreadable = errors.New("backend: unreadable state")
+	// ErrContention is the error for a call that kept losing the race for a key
+	// until its context ended, though the store answered. Nothing was changed.
+	ErrContention = errors.New("backend: contention on a key")
+)

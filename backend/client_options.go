@@ -1,0 +1,7 @@
+package backend
+
+import "github.com/weir/weir/clock"
+
+type clientOptions struct {
+	clock clock.Clock
+}
