@@ -45,12 +45,8 @@ type Inapplicable struct {
 func NewPlan(l limit.Limit, strategies ...strategy.Strategy) (Plan, error) {
 	p := Plan{Limit: l}
 	for _, s := range strategies {
-		if s == 0 { // named here only so that the report can say what ran
-			if s = strategy.FixedWindow; l.Burst() > 0 {
-				s = strategy.TokenBucket
-			}
-		}
-		if _, err := strategy.New(s, l); err != nil {
+		s = s.For(l)
+		if err := s.Check(l); err != nil {
 			p.Inapplicable = append(p.Inapplicable, Inapplicable{s, err})
 		} else {
 			p.Strategies = append(p.Strategies, s)

@@ -16,6 +16,8 @@ type costReader struct {
 	commaSeparated bool
 
 	point, comma markUse
+	// Whether some cost has no mark, and is below a thousand, or is not.
+	bareSmall, bareLarge bool
 }
 
 // markUse is what a column has shown of '.' or ','.
@@ -24,6 +26,7 @@ type markUse struct {
 	doubtful   column[uint32] // rows like 1,000, which are stored as thousands until it is known
 	firstDoubt cell
 	fraction   cell // the first of those that is no whole number if the mark is decimal
+	endsInZero bool // one of those is like 1,250
 }
 
 // A cost is a value, with the decimal mark that it shows or the mark that it leaves in doubt.
@@ -76,24 +79,42 @@ func (r *costReader) add(costs *column[int64], c cost, at cell) {
 	if c.shows != nil {
 		c.shows.decimal.setOnce(at)
 	}
+	if c.shows == nil && c.doubts == nil {
+		r.bareSmall, r.bareLarge = r.bareSmall || c.value < 1000, r.bareLarge || c.value >= 1000
+	}
 	if c.doubts != nil {
 		c.doubts.doubtful.append(uint32(costs.len))
 		c.doubts.firstDoubt.setOnce(at)
 		if c.value%1000 != 0 {
 			c.doubts.fraction.setOnce(at)
+			c.doubts.endsInZero = c.doubts.endsInZero || c.value%10 == 0
 		}
 	}
 	costs.append(c.value)
 }
 
-func (r *costReader) finish(costs *column[int64]) error {
-	var decimal *markUse
-	switch point, comma := r.point.decimal.line != 0, r.comma.decimal.line != 0; {
-	case comma && !point:
-		decimal = &r.comma
-	case !comma && (point || r.commaSeparated): // where the decimal mark is a comma, CSV has semicolons
-		decimal = &r.point
+// decimalMark returns the mark that the column shows to be decimal, or nil.
+func (r *costReader) decimalMark() *markUse {
+	point, comma := r.point.decimal.line != 0, r.comma.decimal.line != 0
+	switch {
+	case point || comma:
+	case r.commaSeparated: // where the decimal mark is a comma, CSV has semicolons
+		point = true
+	case r.bareSmall && !r.bareLarge:
+		// No format of decimals writes both 7 and 1,250: it would be 7,000 or 1,25.
+		point, comma = r.comma.endsInZero, r.point.endsInZero
 	}
+	switch {
+	case point == comma:
+		return nil
+	case point:
+		return &r.point
+	}
+	return &r.comma
+}
+
+func (r *costReader) finish(costs *column[int64]) error {
+	decimal := r.decimalMark()
 	for _, mark := range []*markUse{&r.point, &r.comma} {
 		switch {
 		case mark.doubtful.len == 0:

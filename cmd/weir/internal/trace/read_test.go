@@ -91,6 +91,10 @@ func TestWholeColumnSettlesTheMarkInCosts(t *testing.T) {
 	wantRows(t, "time\tn\n1\t2,000\n1\t1,000,000\n", opts, at+"2000", at+"1000000")
 	wantRows(t, "time,n\n1,\"2,000\"\n1,3.000\n1,0\n", opts, at+"2000", at+"3", at+"0")
 	wantRows(t, "time;n\n1;2,000\n", Options{Cost: "n", Decimal: ','}, at+"2")
+	wantRows(t, "time;n\n1;7\n1;1.250\n", opts, at+"7", at+"1250")
+	wantRows(t, "time\tn\n1\t7\n1\t1,250\n", opts, at+"7", at+"1250")
+	wantError(t, "time;n\n1;7\n1;1.234\n", opts, "line 3", "ambiguous")
+	wantError(t, "time;n\n1;7\n1;1.250\n1;2000\n", opts, "line 3", "ambiguous")
 	wantError(t, "time,n\n1,1.234\n", opts, "line 2", "not a whole number")
 }
 

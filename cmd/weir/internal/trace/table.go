@@ -71,12 +71,12 @@ func (t *table) next() (row, error) {
 	}
 }
 
-// isFiller reports an empty row, a comment, a rule, or the header again, as in
-// files that were joined.
+// isFiller reports an empty row, a comment, a rule, a Markdown fence, or the
+// header again, as in files that were joined.
 func (t *table) isFiller(fields []string) bool {
 	fields = fields[:width(fields)]
 	return !slices.ContainsFunc(fields, hasContent) ||
-		len(fields) == 1 && strings.HasPrefix(fields[0], "#") ||
+		len(fields) == 1 && (strings.HasPrefix(fields[0], "#") || fields[0] == "```") ||
 		slices.EqualFunc(fields, t.names[:width(t.names)], strings.EqualFold)
 }
 

@@ -16,6 +16,7 @@ func TestTablesAsPeopleSaveThemReadAlike(t *testing.T) {
 	for _, file := range []string{
 		file, separated(";"), separated("\t"), separated("|"), separated(" , "),
 		"sep=;\n" + separated(";"), "sep=^\n" + separated("^"),
+		"```csv\n" + file + "```\n",
 		"Traffic over time\n\n" + file,
 		"Report,,\nDate,2024-02-01,\n,,\n" + file,
 		"Traffic, by user, by day, January\n" + separated(";"),
