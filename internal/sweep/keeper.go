@@ -53,7 +53,8 @@ type Keys[T any] interface {
 	// Collect appends the entries of one part to buf.
 	Collect(part int, buf []T) []T
 	// Expire drops the entries that are idle and at rest, and reports whether
-	// any entry was used lately. Each sweep calls it, from one goroutine.
+	// any was used lately. It gets one or more entries, all of one part, and
+	// is never called twice at once.
 	Expire(entries []T) (active bool)
 	// DropAtRest drops an entry that is at rest, idle or not, and reports whether
 	// it is gone. If not, unused grows with the time since its last use, and is

@@ -15,6 +15,10 @@ const (
 	timePerLook = 10 * time.Microsecond
 	minCredit   = 1 << 16
 
+	// victimLooks are free until a key is seen that may be forgotten. They
+	// outnumber the keys that a batch spares.
+	victimLooks = 256
+
 	// maxSearch bounds a caller's delay, when keys are many or slow to answer.
 	maxSearch = 50 * time.Millisecond
 )
@@ -65,7 +69,7 @@ func (k *Keeper[T]) search(ctx context.Context, spare func(T) bool) (dropped boo
 	start := k.config.Clock.Now()
 	longest := int64(-1)
 	for look := range k.earn(start) {
-		free := look < freeLooks
+		free := look < freeLooks || k.config.Forget && !found && look < victimLooks
 		if ctx.Err() != nil || !free && look%freeLooks == 0 && k.config.Clock.Now().Sub(start) > maxSearch {
 			break
 		}

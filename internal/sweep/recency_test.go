@@ -1,0 +1,26 @@
+package sweep
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestAUsePromotesOnlyWhatHasFallenBehind(t *testing.T) {
+	for forget, want := range map[bool][]int64{true: {0, 3, 2, 1}, false: {0, 0, 0, 0}} {
+		r := NewRecency(Config{MaxKeys: 4, Forget: forget})
+		var ranks [4]Rank
+		for i := range ranks {
+			r.Promote(&ranks[i])
+		}
+		r.Touch(&ranks[2])
+		r.Touch(&ranks[0])
+		var got []int64
+		for i := range ranks {
+			got = append(got, r.Unused(&ranks[i]))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("forget %v: unused (-want +got):\n%s", forget, diff)
+		}
+	}
+}
