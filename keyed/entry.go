@@ -21,7 +21,7 @@ type Entry struct {
 	state   atomic.Uint64
 	limiter limit.Limiter // set once, before building is cleared
 	seen    uint32        // the sweep's own: uses<<sweepBits | sweeps that saw that many
-	rank    atomic.Uint32 // for ForgetWhenFull: when it was last used
+	rank    sweep.Rank
 }
 
 // The parts of Entry.state.

@@ -2,9 +2,9 @@ package keyed
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/sweep"
 	"github.com/weir/weir/limit"
 )
 
@@ -14,7 +14,7 @@ const peekTimeout = time.Second
 // An evictor is the index as the sweep sees it.
 type evictor[K comparable] struct {
 	index[K]
-	recency *recency // nil unless ForgetWhenFull
+	recency *sweep.Recency
 }
 
 func (v *evictor[K]) Expire(items []item[K]) (active bool) {
@@ -30,7 +30,7 @@ func (v *evictor[K]) Expire(items []item[K]) (active bool) {
 	return active
 }
 
-func (v *evictor[K]) DropAtRest(ctx context.Context, it item[K]) (dropped bool, unused int64) {
+func (v *evictor[K]) DropAtRest(ctx context.Context, it item[K]) (gone bool, unused int64) {
 	state := it.entry.state.Load()
 	switch {
 	case state&dead != 0:
@@ -41,7 +41,7 @@ func (v *evictor[K]) DropAtRest(ctx context.Context, it item[K]) (dropped bool, 
 	case state&lent == 0 && v.dropIfAtRest(ctx, it, state):
 		return true, 0
 	}
-	return false, v.recency.unused(it.entry)
+	return false, v.recency.Unused(&it.entry.rank)
 }
 
 func (v *evictor[K]) Forget(it item[K]) {
@@ -69,34 +69,4 @@ func atRest(ctx context.Context, l limit.Limiter) bool {
 	d, err := l.Take(ctx, 0)
 	return err == nil && d.Used == 0 && d.ResetAfter == 0 && !d.Blocked && !d.Degraded &&
 		(d.Allowed || d.RetryAfter == limit.Never)
-}
-
-// A recency ranks entries by their last use, without a clock or a list. An entry
-// that already ranks near the top keeps its rank, so that the calls of busy keys
-// write nothing shared. A nil recency ranks nothing.
-type recency struct {
-	top  atomic.Uint32
-	near uint32
-}
-
-func newRecency(maxKeys int) *recency { return &recency{near: uint32(min(maxKeys, 1<<30) / 4)} }
-
-func (r *recency) promote(e *Entry) {
-	if r != nil {
-		e.rank.Store(r.top.Add(1))
-	}
-}
-
-func (r *recency) touch(e *Entry) {
-	if r.unused(e) > int64(r.near) {
-		r.promote(e)
-	}
-}
-
-func (r *recency) unused(e *Entry) int64 {
-	if r == nil {
-		return 0
-	}
-	rank := e.rank.Load() // first, so that it is not above top
-	return int64(r.top.Load() - rank)
 }

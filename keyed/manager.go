@@ -67,9 +67,7 @@ func newManager[K comparable](factory func(K) limit.Limiter, opts []Option) *Man
 	}
 	m := &Manager[K]{factory: factory}
 	m.keeper = sweep.New(&m.keys, c.Config)
-	if c.Forget {
-		m.keys.recency = newRecency(c.MaxKeys)
-	}
+	m.keys.recency = sweep.NewRecency(c.Config)
 	return m
 }
 
@@ -186,9 +184,7 @@ func (m *Manager[K]) enter(ctx context.Context, key K) (*Entry, error) {
 				continue
 			}
 		}
-		if r := m.keys.recency; r != nil {
-			r.touch(e)
-		}
+		m.keys.recency.Touch(&e.rank)
 		return e, nil
 	}
 }
@@ -230,7 +226,7 @@ func (m *Manager[K]) build(key K, e *Entry) error {
 		return fmt.Errorf("keyed: the factory returned no limiter for key %#v", key)
 	}
 	e.limiter = l
-	m.keys.recency.promote(e)
+	m.keys.recency.Promote(&e.rank)
 	return nil
 }
 
