@@ -105,20 +105,6 @@ func (t *Trace) Guard(f func()) {
 	f()
 }
 
-// Race calls f(0) to f(n-1) at once, and returns when all have.
-func (t *Trace) Race(n int, f func(i int)) {
-	var wg sync.WaitGroup
-	start := make(chan struct{})
-	for i := range n {
-		wg.Go(func() {
-			<-start
-			t.Guard(func() { f(i) })
-		})
-	}
-	close(start)
-	wg.Wait()
-}
-
 // Retry runs f, and if it fails and void says that the run proved nothing,
 // forgets it and runs it again. The last of the attempts always stands.
 func (t *Trace) Retry(attempts int, f func(), void func() bool) {

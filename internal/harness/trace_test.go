@@ -33,13 +33,6 @@ func TestAVoidRunIsForgottenButTheLastStands(t *testing.T) {
 	}
 }
 
-func TestARacersPanicIsAFailure(t *testing.T) {
-	f := patient.Watch(func(trace *Trace) { trace.Race(4, func(int) { panic("oops") }) })
-	if f == nil || f.Promise != Returns {
-		t.Errorf("got %+v, want Returns broken", f)
-	}
-}
-
 func TestAnAbandonedRunPasses(t *testing.T) {
 	if f := patient.Watch(func(trace *Trace) { trace.Abandon(); panic("not reached") }); f != nil {
 		t.Errorf("got %+v", f)

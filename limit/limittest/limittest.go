@@ -33,7 +33,7 @@ import (
 //
 // Run plays fixed sequences and then random ones, as set by the flags
 // -rapid.checks and -rapid.seed. Each has a [synctest] bubble of its own, so
-// Run must not be called inside one. It takes no real time and writes no file.
+// Run must not be called inside one. It never sleeps, and writes no file.
 func Run(t *testing.T, newLimiter func(l limit.Limit, c clock.Clock) limit.Limiter, opts ...Option) {
 	t.Helper()
 	if f := check(t, newLimiter, opts...); f != nil {
@@ -89,7 +89,12 @@ func check(t *testing.T, newLimiter factory, opts ...Option) *harness.Failure {
 	if f := harness.Check(cfg.Runner, fixedScripts(), play); f != nil {
 		return f
 	}
-	return harness.Check(cfg.Runner, harness.Draw(randomScript), play)
+	if f := harness.Check(cfg.Runner, harness.Draw(randomScript), play); f != nil {
+		return f
+	}
+	return cfg.Watch(func(trace *harness.Trace) {
+		hammerScript.Play(newSession(t.Context(), trace, newLimiter, hammerScript.Limit))
+	})
 }
 
 func accepts(newLimiter factory, l limit.Limit) (ok bool) {

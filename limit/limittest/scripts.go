@@ -53,11 +53,13 @@ func fixedScripts() []script {
 	add(limit.Per(0, time.Second), do(take, 0), do(peek, 0), do(allow, 0), do(oversize, 0), do(pass, 40), do(take, 0))
 	add(limit.Per(1_000_000, time.Second), do(drain, 0), do(idle, 0), do(idle, 50))
 	add(limit.Per(3000, time.Second), do(drain, 0), do(retry, 299), do(saturate, 8))
-	add(limit.Per(1000, time.Hour), do(race, 1))
 	add(limit.Per(1000, time.Hour), do(take, 899), do(recount, 99_999))
 	add(limit.Per(1, time.Hour), do(raiseWaiter, 0))
+	add(limit.Per(1000, time.Hour), do(race, 1))
 	return scripts
 }
+
+var hammerScript = script{Limit: limit.Per(1_000_000, time.Hour), Steps: []step{do(hammer, 0)}}
 
 var randomScript = rapid.Custom(func(t *rapid.T) script {
 	count := rapid.OneOf(rapid.IntRange(1, 12), rapid.IntRange(1, 1000)).Draw(t, "count")

@@ -154,6 +154,17 @@ func race(s *session, n int) {
 	}
 }
 
+// hammer looks for updates lost in a gap that spans no clock reading, where only
+// the scheduler can put another call. It takes real time, so it needs no bubble.
+func hammer(s *session, _ int) {
+	before := s.peek().Remaining
+	s.trace.Logf("goroutines call Take(1) as fast as they can")
+	passed := s.trace.Hammer(before, func() bool { return s.admitsOne(false) })
+	s.forget()
+	after := s.peek().Remaining
+	s.require(after == before-passed, Atomic, "%d passed, and took Remaining from %d to %d", passed, before, after)
+}
+
 func (s *session) admitsOne(byAllow bool) bool {
 	if byAllow {
 		return s.limiter.Allow()
