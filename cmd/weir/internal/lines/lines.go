@@ -12,6 +12,7 @@ package lines
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -107,10 +108,7 @@ func (r *Reader) scan() (Line, bool) {
 }
 
 func (r *Reader) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := 0
-	for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-		end++
-	}
+	end := lineEnd(data)
 	rest := data[end:]
 	switch {
 	case end > MaxLength:
@@ -123,6 +121,21 @@ func (r *Reader) split(data []byte, atEOF bool) (advance int, line []byte, err e
 		return end, data, nil
 	}
 	return 0, nil, nil
+}
+
+// lineEnd returns the index of the first CR or LF, or the length. It looks a
+// little at a time, as a file may have none of one of them.
+func lineEnd(data []byte) (end int) {
+	const stride = 256
+	for end < len(data) {
+		ahead := data[end:min(end+stride, len(data))]
+		ahead, _, foundLF := bytes.Cut(ahead, []byte{'\n'})
+		ahead, _, foundCR := bytes.Cut(ahead, []byte{'\r'})
+		if end += len(ahead); foundLF || foundCR {
+			break
+		}
+	}
+	return end
 }
 
 // stickyReader remembers why reading ended. A Scanner does not tell a failure

@@ -38,7 +38,7 @@ func summary(r *replay.Result) string {
 	}
 	fmt.Fprintf(&b, "\nRequests  %s", count(t.Len()))
 	if t.CostColumn != "" {
-		fmt.Fprintf(&b, ", costing %s %s", grouped(r.Cost.Int().String()), label(t.CostColumn))
+		fmt.Fprintf(&b, ", costing %s in %s", grouped(r.Cost.Int().String()), label(t.CostColumn))
 	}
 	if t.Len() > 0 {
 		fmt.Fprintf(&b, "\nTime      %s to %s UTC", t.First.Format(time.DateTime), t.Last.Format(time.DateTime))

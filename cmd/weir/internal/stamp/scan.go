@@ -33,6 +33,10 @@ func (f *fields) scan(text string) (err error) {
 		switch {
 		case isDigit(text[0]):
 			text, err = f.scanNumber(text)
+		case r == 'T' && startsWithDigit(text[1:]): // these two spare RFC 3339 the look-up of words
+			text = text[1:]
+		case text == "Z" && f.hasClock:
+			text, f.hasOffset = "", true
 		case isLetter(text[0]):
 			text, err = f.scanWord(text)
 		case (r == '+' || r == '-') && f.hasClock && (f.hasDate() || !f.afterPart) && !f.hasOffset && startsWithDigit(text[1:]):

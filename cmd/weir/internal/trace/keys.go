@@ -9,17 +9,23 @@ import (
 // and the text of ten million can exceed a gigabyte.
 const nameBudget = 96 << 20
 
-// A keyTable numbers keys. It tells them apart by a randomly seeded 128-bit
+// A keyTable numbers keys. It tells them apart by a randomly seeded 96-bit
 // hash, so that memory does not depend on their length; among ten million
-// keys, the odds of a collision are below 10^-24.
+// keys, the odds of a collision are below 10^-15.
 type keyTable struct {
 	entries column[keyEntry]
 	text    column[byte] // each name is its length in lengthBytes, then itself
 	budget  int
 
 	seeds  [2]maphash.Seed
-	hashes column[[2]uint64]
-	slots  []uint32 // open addressing; a key's number + 1, or 0
+	slots  []slot         // open addressing
+	hashes column[uint64] // the rest of each key's hash
+}
+
+// A slot holds part of the hash, so that a probe costs one cache miss.
+type slot struct {
+	hash uint32
+	key  uint32 // its number + 1, or 0 in a free slot
 }
 
 type keyEntry struct {
@@ -34,20 +40,20 @@ func newKeyTable(budget int) keyTable {
 	return keyTable{
 		budget: budget,
 		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
-		slots:  make([]uint32, 64),
+		slots:  make([]slot, 64),
 	}
 }
 
 // add counts a row of the key, and returns the key's number.
 func (k *keyTable) add(key string, line int) uint32 {
-	hash := [2]uint64{maphash.String(k.seeds[0], key), maphash.String(k.seeds[1], key)}
-	slot := k.find(hash)
-	if *slot == 0 {
-		k.hashes.append(hash)
+	short, long := uint32(maphash.String(k.seeds[0], key)), maphash.String(k.seeds[1], key)
+	s := k.find(short, func(id uint32) bool { return *k.hashes.at(int(id)) == long })
+	if s.key == 0 {
+		k.hashes.append(long)
 		k.entries.append(keyEntry{line: uint32(line)})
-		*slot = uint32(k.entries.len)
+		*s = slot{short, uint32(k.entries.len)}
 	}
-	id := *slot - 1
+	id := s.key - 1
 	entry := k.entries.at(int(id))
 	entry.rows++
 	// Each doubling of its rows opens more room, so a busy key is named however late it comes.
@@ -60,24 +66,28 @@ func (k *keyTable) add(key string, line int) uint32 {
 	return id
 }
 
-func (k *keyTable) find(hash [2]uint64) *uint32 {
-	mask := uint64(len(k.slots) - 1)
-	for i := hash[0]; ; i++ {
-		if slot := &k.slots[i&mask]; *slot == 0 || *k.hashes.at(int(*slot - 1)) == hash {
-			return slot
+// find returns the slot of a key, or the free one where it belongs.
+func (k *keyTable) find(hash uint32, is func(id uint32) bool) *slot {
+	mask := uint32(len(k.slots) - 1)
+	for i := hash; ; i++ {
+		if s := &k.slots[i&mask]; s.key == 0 || s.hash == hash && is(s.key-1) {
+			return s
 		}
 	}
 }
 
 func (k *keyTable) grow() {
-	k.slots = make([]uint32, 2*len(k.slots))
-	for id := range k.hashes.len {
-		*k.find(*k.hashes.at(id)) = uint32(id + 1)
+	old := k.slots
+	k.slots = make([]slot, 2*len(old))
+	for _, s := range old {
+		if s.key != 0 {
+			*k.find(s.hash, func(uint32) bool { return false }) = s
+		}
 	}
 }
 
 // seal frees what only add needs.
-func (k *keyTable) seal() { k.hashes, k.slots = column[[2]uint64]{}, nil }
+func (k *keyTable) seal() { k.hashes, k.slots = column[uint64]{}, nil }
 
 func (k *keyTable) keep(key string) uint32 {
 	for i := range lengthBytes {
