@@ -15,7 +15,7 @@ type Runner struct {
 }
 
 // shrinkTime bounds shrinking, whose every attempt may wait for a real store.
-const shrinkTime = 10 * time.Second
+const shrinkTime = 3 * time.Second
 
 // Check plays the scripts until one fails, and returns its failure, shrunk, or nil.
 func Check[S any](r Runner, scripts []Script[S], play func(*Trace, Script[S])) *Failure {

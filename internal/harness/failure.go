@@ -22,7 +22,7 @@ const shownCalls = 15
 // promise means.
 func (f *Failure) Report(pkg, meaning string) string {
 	if f.Promise == Returns {
-		meaning = "no call panics or hangs"
+		meaning = "every call returns an answer"
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: broken promise %s: %s\n%s\nshrunk sequence of calls:\n", pkg, f.Promise, meaning, f.Reason)

@@ -22,16 +22,19 @@ type session struct {
 	capacity   int
 
 	admitted []harness.Admission
-	last     *limit.Decision   // nil once anything but Take may have changed the budget
-	lastKind Promise           // whom to blame if the next answer contradicts last
-	due      map[int]time.Time // when each refused cost fits, if nothing is spent before
+	last     *limit.Decision  // nil once anything but Take may have changed the budget
+	lastKind Promise          // whom to blame if the next answer contradicts last
+	due      map[int]forecast // when each refused cost fits, if nothing is spent before
 }
+
+// A forecast is when a refusal was made, and when it said that its cost would fit.
+type forecast struct{ made, fits time.Time }
 
 func newSession(ctx context.Context, trace *harness.Trace, newLimiter factory, l limit.Limit) *session {
 	s := &session{
 		ctx: ctx, trace: trace, newLimiter: newLimiter, limit: l,
 		clock: &testClock{Virtual: clock.NewVirtual(start)},
-		due:   map[int]time.Time{},
+		due:   map[int]forecast{},
 	}
 	trace.Logf("newLimiter(%v)", l)
 	s.limiter = newLimiter(l, s.clock)
@@ -143,17 +146,17 @@ func (s *session) checkAgainstLast(cost int, d limit.Decision, kind Promise) {
 
 func (s *session) checkDue(cost int, d limit.Decision) {
 	now, cost := s.clock.Now(), max(cost, 1)
-	if due, ok := s.due[cost]; ok && !now.After(due) {
+	if due, ok := s.due[cost]; ok && !now.After(due.fits) && !s.trace.Waived(string(RetryAfter)) {
 		// With no time gone by, only the call before can have moved it.
 		p := RetryAfter
-		if s.last != nil && s.lastKind != Decision {
+		if s.last != nil && s.lastKind != Decision && now.Equal(due.made) {
 			p = s.lastKind
 		}
-		s.require(d.RetryAfter == due.Sub(now), p, "by an earlier RetryAfter a cost of %d fits in %v, by this answer in %v", cost, due.Sub(now), d.RetryAfter)
+		s.require(d.RetryAfter == due.fits.Sub(now), p, "by an earlier RetryAfter a cost of %d fits in %v, by this answer in %v", cost, due.fits.Sub(now), d.RetryAfter)
 	}
 	delete(s.due, cost)
 	if !d.Allowed && d.RetryAfter != limit.Never && cost <= s.capacity {
-		s.due[cost] = now.Add(d.RetryAfter)
+		s.due[cost] = forecast{now, now.Add(d.RetryAfter)}
 	}
 }
 

@@ -1,0 +1,71 @@
+package backendtest
+
+import (
+	"sync/atomic"
+
+	"github.com/weir/weir/backend"
+)
+
+// race lets run send batches from many goroutines, all on the budgets of
+// charges. It enters what passed into the accounts, and returns how many did.
+func (s *session) race(charges []backend.Charge, run func(admit func([]backend.Charge) bool) int) int {
+	s.verify(Peek, charges...) // which also notes the time, for crossedWindow
+	s.trace.Logf("many goroutines send %v at once", shown{charges[0], s.id})
+	var failure atomic.Pointer[error]
+	passed := run(func(batch []backend.Charge) bool {
+		ds, err := s.send(batch...)
+		if err != nil {
+			failure.Store(new(err))
+			return false
+		}
+		return ds[0].Allowed && ds[len(ds)-1].Allowed
+	})
+	if err := failure.Load(); err != nil {
+		s.insist(false, Atomic, "a racer got an error: %v", *err)
+	}
+	s.trace.Logf("%d passed", passed)
+	for _, c := range charges {
+		s.decide(Peek, costing(c, 0))
+		s.account(c).used += passed * c.Cost
+	}
+	return passed
+}
+
+// stampede sends four times as many racers as the first budget has room for,
+// each with one of the batches.
+func (s *session) stampede(batches ...[]backend.Charge) {
+	room := capacity(batches[0][0])
+	passed := s.race(batches[0], func(admit func([]backend.Charge) bool) int {
+		s.clock.racing.Store(true)
+		defer s.clock.racing.Store(false)
+		var passed atomic.Int64
+		s.trace.Race(4*room, func(racer int) {
+			if admit(batches[racer%len(batches)]) {
+				passed.Add(1)
+			}
+		})
+		return int(passed.Load())
+	})
+	s.insist(passed == room, Atomic, "%d of %d passed, and the capacity is %d", passed, 4*room, room)
+	s.verify(Atomic, batches[0]...)
+}
+
+func stampede(s *session, c backend.Charge) { s.stampede([]backend.Charge{costing(c, 1)}) }
+
+// crossing races batches that name two budgets of one group in either order,
+// which deadlocks a store that locks them as they come. It needs a Batcher.
+func crossing(s *session, _ int) {
+	small, large := s.charge("/small", 0, 1), limited(s.charge("/large", 0, 1), 2*s.limit.Count())
+	small.Group, large.Group = s.id, s.id
+	s.stampede([]backend.Charge{small, large}, []backend.Charge{large, small})
+}
+
+// hammer looks for lost updates. A backend in memory that gets and then sets may
+// be through a stampede before a second goroutine has started.
+func hammer(s *session, _ int) {
+	batch := []backend.Charge{s.charge("", 0, 1)}
+	s.race(batch, func(admit func([]backend.Charge) bool) int {
+		return s.trace.Hammer(s.limit.Count()/2, func() bool { return admit(batch) })
+	})
+	s.verify(Atomic, batch...)
+}
