@@ -1,0 +1,186 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/limit"
+)
+
+// A run drives one limiter without goroutines, a tick at a time, and notes when
+// each admitted cost was allowed to go ahead.
+type run struct {
+	bucket   Bucket
+	clock    *clock.Virtual
+	rule     *engine.Rule
+	admitted []*work
+	waiting  []*waiting
+	reserved []reserved
+}
+
+type work struct{ at, cost int64 }
+
+type waiting struct {
+	*ticket
+	cancel context.CancelFunc
+	latest int64 // its turn when it joined
+}
+
+type reserved struct {
+	limit.Reservation
+	*work
+}
+
+func (r *run) now() int64 { return r.clock.Now().UnixNano() }
+
+func (r *run) admit(at, cost int64) *work {
+	r.admitted = append(r.admitted, &work{at, cost})
+	return r.admitted[len(r.admitted)-1]
+}
+
+func (r *run) cost(t *rapid.T) int64 { return rapid.Int64Range(1, r.rule.Capacity).Draw(t, "cost") }
+
+func (r *run) peek(cost int64) limit.Decision {
+	r.bucket.catchUp(r.now())
+	b := r.bucket.budget()
+	if r.bucket.queue().idle() {
+		return b.Take(engine.Charge{Rule: r.rule, Cost: cost, Peek: true}, r.now())
+	}
+	return r.bucket.takeInTurn(r.now(), cost)
+}
+
+func (r *run) Take(t *rapid.T) {
+	cost := r.cost(t)
+	if d, _ := r.bucket.Take(t.Context(), int(cost)); d.Allowed {
+		if len(r.waiting) > 0 {
+			t.Fatal("Take jumped the queue")
+		}
+		r.admit(r.now(), cost)
+	}
+}
+
+func (r *run) Retry(t *rapid.T) {
+	cost := r.cost(t)
+	for range r.peek(cost).RetryAfter {
+		if r.peek(cost).Allowed {
+			t.Fatal("admitted before RetryAfter")
+		}
+		r.tick(t)
+	}
+	if !r.peek(cost).Allowed {
+		t.Fatal("refused at RetryAfter")
+	}
+}
+
+func (r *run) Wait(t *rapid.T) {
+	cost := r.cost(t)
+	latest := r.now() + int64(r.peek(cost).RetryAfter)
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(cancel)
+	switch ticket, err := r.bucket.join(ctx, cost); {
+	case err != nil:
+		t.Fatal(err)
+	case ticket == nil:
+		r.admit(r.now(), cost)
+	default:
+		r.waiting = append(r.waiting, &waiting{ticket, cancel, latest})
+	}
+}
+
+func (r *run) Leave(t *rapid.T) {
+	if len(r.waiting) == 0 {
+		t.Skip()
+	}
+	i := rapid.IntRange(0, len(r.waiting)-1).Draw(t, "waiter")
+	r.waiting[i].cancel()
+	r.bucket.leave(r.waiting[i].ticket)
+	r.waiting = slices.Delete(r.waiting, i, i+1)
+}
+
+func (r *run) Reserve(t *rapid.T) {
+	if !r.rule.Kind.IsBucket() {
+		t.Skip()
+	}
+	cost := r.cost(t)
+	res, err := r.bucket.Reserve(t.Context(), int(cost))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.reserved = append(r.reserved, reserved{res, r.admit(r.now()+int64(res.Delay()), cost)})
+}
+
+func (r *run) Cancel(t *rapid.T) {
+	if len(r.reserved) == 0 {
+		t.Skip()
+	}
+	res := r.reserved[len(r.reserved)-rapid.IntRange(1, len(r.reserved)).Draw(t, "age")]
+	res.Cancel()
+	res.cost = 0
+}
+
+func (r *run) Advance(t *rapid.T) {
+	for range rapid.IntRange(1, 12).Draw(t, "ticks") {
+		r.tick(t)
+	}
+}
+
+func (r *run) tick(t *rapid.T) {
+	r.clock.Advance(1)
+	r.Check(t)
+}
+
+// Check collects the waiters that were served, which must be the first in line.
+func (r *run) Check(t *rapid.T) {
+	for len(r.waiting) > 0 && len(r.waiting[0].done) > 0 {
+		r.admit(r.now(), r.waiting[0].cost)
+		r.waiting = r.waiting[1:]
+	}
+	for _, w := range r.waiting {
+		if len(w.done) > 0 || w.latest <= r.now() {
+			t.Fatalf("waiter %d was served out of order, or is late", w.number)
+		}
+	}
+}
+
+// checkBound holds the work done against the algorithm: replayed in order of
+// time, all of it must fit. For a bucket it also checks every span directly.
+func (r *run) checkBound(t *rapid.T) {
+	slices.SortStableFunc(r.admitted, func(a, b *work) int { return cmp.Compare(a.at, b.at) })
+	var b engine.Budget
+	for i, first := range r.admitted {
+		if first.cost > 0 && !b.Take(engine.Charge{Rule: r.rule, Cost: first.cost}, first.at).Allowed {
+			t.Fatalf("cost %d at %d is over the limit", first.cost, first.at)
+		}
+		var total int64
+		for _, last := range r.admitted[i:] {
+			total += last.cost
+			if r.rule.Kind.IsBucket() && (total-r.rule.Capacity)*r.rule.Period > r.rule.Count*(last.at-first.at) {
+				t.Fatalf("%d in the span from %d to %d", total, first.at, last.at)
+			}
+		}
+	}
+}
+
+func TestNoInterleavingExceedsTheBound(t *testing.T) {
+	for _, k := range []engine.Kind{engine.TokenBucket, engine.LeakyBucket, engine.FixedWindow, engine.SlidingWindow, engine.SlidingLog} {
+		rapid.Check(t, func(t *rapid.T) {
+			l := limit.Per(rapid.IntRange(1, 4).Draw(t, "count"), time.Duration(rapid.IntRange(1, 12).Draw(t, "period")))
+			if k.IsBucket() {
+				l = l.WithBurst(rapid.IntRange(1, 5).Draw(t, "burst"))
+			}
+			r := &run{clock: clock.NewVirtual(time.Unix(0, 0)), rule: engine.RuleFor(k, l, 1)}
+			if err := InitBucket(&r.bucket, k, l, []limit.Option{limit.WithClock(r.clock)}); err != nil {
+				t.Fatal(err)
+			}
+			t.Repeat(rapid.StateMachineActions(r))
+			r.checkBound(t)
+		})
+	}
+}

@@ -1,0 +1,17 @@
+package options
+
+import (
+	"math"
+	"testing"
+
+	"github.com/weir/weir/clock"
+)
+
+func TestTheLastOptionWinsOverTheDefaults(t *testing.T) {
+	waiters := func(n int) func(*Set) { return func(s *Set) { s.MaxWaiters = n } }
+	for want, opts := range map[int][]func(*Set){math.MaxInt: nil, 2: {waiters(1), waiters(2)}} {
+		if got := Apply(opts); got != (Set{clock.System(), want}) {
+			t.Errorf("Apply = %+v, want %d waiters on the system clock", got, want)
+		}
+	}
+}
