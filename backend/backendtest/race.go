@@ -1,9 +1,11 @@
 package backendtest
 
 import (
+	"strconv"
 	"sync/atomic"
 
 	"github.com/weir/weir/backend"
+	"github.com/weir/weir/internal/harness"
 )
 
 // race lets run send batches from many goroutines, all on the budgets of
@@ -63,9 +65,12 @@ func crossing(s *session, _ int) {
 // hammer looks for lost updates. A backend in memory that gets and then sets may
 // be through a stampede before a second goroutine has started.
 func hammer(s *session, _ int) {
-	batch := []backend.Charge{s.charge("", 0, 1)}
-	s.race(batch, func(admit func([]backend.Charge) bool) int {
-		return s.trace.Hammer(s.limit.Count()/2, func() bool { return admit(batch) })
-	})
-	s.verify(Atomic, batch...)
+	var h harness.Hammer
+	for round := 0; h.More(); round++ {
+		batch := []backend.Charge{s.charge(strconv.Itoa(round), 0, 1)}
+		s.race(batch, func(admit func([]backend.Charge) bool) int {
+			return h.Round(s.trace, s.limit.Count()/2, func() bool { return admit(batch) })
+		})
+		s.verify(Atomic, batch...)
+	}
 }

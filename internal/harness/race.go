@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,22 +21,49 @@ func (t *Trace) Race(n int, f func(i int)) {
 	wg.Wait()
 }
 
-// hammerTime spans many of the scheduler's time slices. On a busy machine no two
-// goroutines need ever run side by side, and then only the end of a slice puts
-// one call in the middle of another.
-const hammerTime = 120 * time.Millisecond
+// A Hammer looks for updates lost in a gap of a few instructions, which takes
+// two calls that really run side by side. A busy machine may not grant that for
+// a long while, so a Hammer goes on until it has seen it. The zero Hammer is ready.
+type Hammer struct {
+	spent    time.Duration
+	calls    int64
+	overlaps int64 // calls during which another one ended
+	hopeless bool  // there is too little budget for a race
+}
 
-// Hammer has several goroutines call admit for a moment of real time, until each
+// More reports whether another round is worth its time.
+func (h *Hammer) More() bool {
+	const enough, brief, longest = 5000, 100 * time.Millisecond, 2 * time.Second
+	patience := longest
+	// Calls to a store overlap nearly always, and on one processor nearly never.
+	if 4*h.overlaps > h.calls || runtime.GOMAXPROCS(0) == 1 {
+		patience = brief
+	}
+	return !h.hopeless && h.overlaps < enough && h.spent < patience
+}
+
+// Round has several goroutines call admit for a moment of real time, until each
 // is refused or has had its share of room. It returns how many calls were admitted.
-func (t *Trace) Hammer(room int, admit func() bool) int {
-	const racers = 8
-	var passed atomic.Int64
+func (h *Hammer) Round(t *Trace, room int, admit func() bool) int {
+	const racers, length = 8, 30 * time.Millisecond
+	var passed, overlaps atomic.Int64
 	var over atomic.Bool
-	defer time.AfterFunc(hammerTime, func() { over.Store(true) }).Stop()
+	begun := time.Now()
+	defer time.AfterFunc(length, func() { over.Store(true) }).Stop()
 	t.Race(racers, func(int) {
-		for n := 0; n <= room/racers && (n < 3 || !over.Load()) && admit(); n++ {
-			passed.Add(1)
+		for n := 0; n <= room/racers && (n < 3 || !over.Load()); n++ {
+			before := passed.Load()
+			if !admit() {
+				return
+			}
+			if passed.Add(1) != before+1 {
+				overlaps.Add(1)
+			}
 		}
 	})
+	h.spent += time.Since(begun)
+	h.calls += passed.Load()
+	h.overlaps += overlaps.Load()
+	h.hopeless = passed.Load() < 3*racers
 	return int(passed.Load())
 }

@@ -12,9 +12,10 @@ func TestARacersPanicIsAFailure(t *testing.T) {
 	}
 }
 
-func TestHammerCountsWhatWasAdmitted(t *testing.T) {
+func TestHammerCountsWhatWasAdmittedAndStopsWithoutBudget(t *testing.T) {
 	var calls atomic.Int64
-	if got := new(Trace).Hammer(1000, func() bool { return calls.Add(1) <= 10 }); got != 10 {
-		t.Errorf("Hammer = %d, want 10", got)
+	var h Hammer
+	if got := h.Round(new(Trace), 1000, func() bool { return calls.Add(1) <= 10 }); got != 10 || h.More() {
+		t.Errorf("Round = %d and More = %t, want 10 and false", got, h.More())
 	}
 }

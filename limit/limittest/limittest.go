@@ -93,7 +93,9 @@ func check(t *testing.T, newLimiter factory, opts ...Option) *harness.Failure {
 		return f
 	}
 	return cfg.Watch(func(trace *harness.Trace) {
-		hammerScript.Play(newSession(t.Context(), trace, newLimiter, hammerScript.Limit))
+		for h := new(harness.Hammer); h.More(); {
+			newSession(t.Context(), trace, newLimiter, limit.Per(1_000_000, time.Hour)).hammer(h)
+		}
 	})
 }
 

@@ -59,8 +59,6 @@ func fixedScripts() []script {
 	return scripts
 }
 
-var hammerScript = script{Limit: limit.Per(1_000_000, time.Hour), Steps: []step{do(hammer, 0)}}
-
 var randomScript = rapid.Custom(func(t *rapid.T) script {
 	count := rapid.OneOf(rapid.IntRange(1, 12), rapid.IntRange(1, 1000)).Draw(t, "count")
 	period := rapid.SampledFrom([]time.Duration{

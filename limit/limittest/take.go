@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/harness"
 	"github.com/weir/weir/limit"
 )
 
@@ -156,10 +157,10 @@ func race(s *session, n int) {
 
 // hammer looks for updates lost in a gap that spans no clock reading, where only
 // the scheduler can put another call. It takes real time, so it needs no bubble.
-func hammer(s *session, _ int) {
+func (s *session) hammer(h *harness.Hammer) {
 	before := s.peek().Remaining
 	s.trace.Logf("goroutines call Take(1) as fast as they can")
-	passed := s.trace.Hammer(before, func() bool { return s.admitsOne(false) })
+	passed := h.Round(s.trace, before, func() bool { return s.admitsOne(false) })
 	s.forget()
 	after := s.peek().Remaining
 	s.require(after == before-passed, Atomic, "%d passed, and took Remaining from %d to %d", passed, before, after)
