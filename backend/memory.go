@@ -38,6 +38,9 @@ func (m *Memory) Take(ctx context.Context, key string, l limit.Limit, cost int) 
 	if err = Validate(c); err != nil {
 		return d, err
 	}
+	if ctx.Err() == nil && m.takeHeld(&c, &d) {
+		return d, nil
+	}
 	err = m.change(ctx, &c, func(b engine.Budget, r *engine.Rule, now int64) engine.Budget {
 		d = b.Take(memoryCharge(&c, r), now)
 		return b
@@ -46,6 +49,19 @@ func (m *Memory) Take(ctx context.Context, key string, l limit.Limit, cost int) 
 		return limit.Decision{}, err
 	}
 	return d, nil
+}
+
+// takeHeld decides c if its budget is held. It spares the common case the
+// copies that a memoryStep makes.
+func (m *Memory) takeHeld(c *Charge, d *limit.Decision) bool {
+	s := &m.budgets
+	h := memoryHash(s.seed, c)
+	defer s.lock(h).Unlock()
+	e := s.find(h, c)
+	if e != nil {
+		*d = e.Decide(engine.Charge{Rule: s.rule(c, e), Cost: int64(c.Cost)}, s.clock.Nanos(), true)
+	}
+	return e != nil
 }
 
 // Settle implements [Settler].
@@ -77,9 +93,7 @@ func (m *Memory) Reset(ctx context.Context, c Charge) error {
 	}
 	s := &m.budgets
 	h := memoryHash(s.seed, &c)
-	shard := s.table.Shard(h)
-	shard.Lock()
-	defer shard.Unlock()
+	defer s.lock(h).Unlock()
 	if e := s.find(h, &c); e != nil {
 		s.remove(h, e)
 	}
@@ -107,9 +121,7 @@ func (m *Memory) change(ctx context.Context, c *Charge, step memoryStep) error {
 func (m *Memory) try(c *Charge, step memoryStep) bool {
 	s := &m.budgets
 	h := memoryHash(s.seed, c)
-	shard := s.table.Shard(h)
-	shard.Lock()
-	defer shard.Unlock()
+	defer s.lock(h).Unlock()
 	e := s.find(h, c)
 	r, now := s.rule(c, e), s.clock.Nanos()
 	if e != nil {

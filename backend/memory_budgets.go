@@ -42,6 +42,12 @@ func (s *memoryBudgets) init(c sweep.Config) {
 
 func (s *memoryBudgets) hash(e *memoryEntry) uint64 { return maphash.String(s.seed, e.name()) }
 
+func (s *memoryBudgets) lock(h uint64) *table.Shard[memoryEntry] {
+	shard := s.table.Shard(h)
+	shard.Lock()
+	return shard
+}
+
 // find, insert and remove need the lock of the shard for h.
 
 func (s *memoryBudgets) find(h uint64, c *Charge) *memoryEntry {
@@ -102,9 +108,7 @@ func (s *memoryBudgets) Collect(part int, buf []*memoryEntry) []*memoryEntry {
 }
 
 func (s *memoryBudgets) Expire(entries []*memoryEntry) (active bool) {
-	shard := s.table.Shard(s.hash(entries[0]))
-	shard.Lock()
-	defer shard.Unlock()
+	defer s.lock(s.hash(entries[0])).Unlock()
 	now := s.clock.Nanos()
 	for _, e := range entries {
 		if engine.Between(e.At, now) < int64(s.idle) {
@@ -118,8 +122,7 @@ func (s *memoryBudgets) Expire(entries []*memoryEntry) (active bool) {
 
 func (s *memoryBudgets) DropAtRest(_ context.Context, e *memoryEntry) (gone bool, unused int64) {
 	h := s.hash(e)
-	shard := s.table.Shard(h)
-	shard.Lock()
+	shard := s.lock(h)
 	defer shard.Unlock()
 	gone = s.removeAtRest(e, s.clock.Nanos()) || shard.Find(h, func(other *memoryEntry) bool { return other == e }) == nil
 	return gone, s.recency.Unused(&e.rank)
@@ -127,9 +130,7 @@ func (s *memoryBudgets) DropAtRest(_ context.Context, e *memoryEntry) (gone bool
 
 func (s *memoryBudgets) Forget(e *memoryEntry) {
 	h := s.hash(e)
-	shard := s.table.Shard(h)
-	shard.Lock()
-	defer shard.Unlock()
+	defer s.lock(h).Unlock()
 	s.remove(h, e)
 }
 

@@ -191,7 +191,7 @@ func (m *Manager[K]) enter(ctx context.Context, key K) (*Entry, error) {
 
 // add returns an entry that it made, with a call started, or else a racer's.
 func (m *Manager[K]) add(ctx context.Context, key K) (e *Entry, made bool, err error) {
-	if key != key { //nolint:staticcheck,gocritic // True of NaN, which would get a new limiter on every call.
+	if key != key { //nolint:gocritic // True of NaN, which would get a new limiter on every call.
 		return nil, false, fmt.Errorf("keyed: key %v is not equal to itself", key)
 	}
 	if e, made = m.keys.add(key); e == nil {

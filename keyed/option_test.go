@@ -38,6 +38,7 @@ func TestALimiterFromGetStaysForTheIdleTimeEvenWhenFull(t *testing.T) {
 	m := keyed.New(buckets("1/110s", c), keyed.WithClock(c), keyed.WithMaxKeys(1))
 	l, _ := m.Get(1)
 	m.Allow(2)
+	wantKeys(t, m, 1)
 	if !l.Allow() || m.Allow(1) {
 		t.Fatal("the charge landed on an evicted limiter")
 	}
