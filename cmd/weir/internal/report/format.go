@@ -48,11 +48,12 @@ func align(rows [][]string) string {
 	}
 	var b strings.Builder
 	for _, row := range rows {
-		line := pad(row[0], widths[0])
+		var line strings.Builder
+		line.WriteString(pad(row[0], widths[0]))
 		for i, cell := range row[1:] {
-			line += fmt.Sprintf("  %*s", widths[i+1], cell)
+			fmt.Fprintf(&line, "  %*s", widths[i+1], cell)
 		}
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
+		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	return b.String()
 }

@@ -15,7 +15,7 @@ func TestLabelsShowWhatTellsKeysApart(t *testing.T) {
 	long := strings.Repeat("é", 100)
 	for key, want := range map[string]string{
 		"":               `""`,
-		"a ":             `"a "`,
+		"a  ":            `"a  "`,
 		"a" + long + "z": "a" + long[:62] + "..." + long[:62] + "z",
 	} {
 		if got := label(key); got != want {

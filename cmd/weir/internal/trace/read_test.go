@@ -58,14 +58,15 @@ func wantError(t *testing.T, file string, opts Options, parts ...string) {
 }
 
 func TestRowsAreOrderedByTimeAndThenByLine(t *testing.T) {
-	file := "time,cost\n"
+	var file strings.Builder
+	file.WriteString("time,cost\n")
 	var early, late []string
 	for i := range 100 {
-		file += fmt.Sprintf("2,%d\n1,%d\n", i, i)
+		fmt.Fprintf(&file, "2,%d\n1,%d\n", i, i)
 		early = append(early, fmt.Sprintf(" 1970-01-01 00:00:01 %d", i))
 		late = append(late, fmt.Sprintf(" 1970-01-01 00:00:02 %d", i))
 	}
-	wantRows(t, file, Options{Cost: "cost"}, append(early, late...)...)
+	wantRows(t, file.String(), Options{Cost: "cost"}, append(early, late...)...)
 }
 
 func TestWholeFileSettlesTheOrderOfDates(t *testing.T) {
