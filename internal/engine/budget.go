@@ -20,66 +20,38 @@ func (b *Budget) advanced(now int64) State {
 	return b.Rule.algo.advance(b.State, max(now, b.At))
 }
 
-// under returns the budget as it would be at now if r took over then.
-func (b *Budget) under(r *Rule, now int64) Budget {
-	next := Budget{b.advanced(now), b.Rule, b.Since}
-	if r != b.Rule && r.Meters() {
-		if b.Rule != nil {
-			next.State = r.algo.adopt(next.State, b.Rule)
-		}
-		next.Rule = r
-	}
-	return next
-}
-
-// The methods from here to Adopt are for a budget that under returned.
-
-func (b *Budget) empty() bool { return b.Rule == nil || b.Rule.algo.empty(b.State) }
-
-func (b *Budget) used() int64 {
-	if b.Rule == nil {
-		return 0
-	}
-	return b.Rule.algo.used(b.State)
-}
-
-// wait returns the ticks until r admits cost, a block aside. Cost 0 asks for 1.
-func (b *Budget) wait(r *Rule, now, cost int64) int64 {
-	cost = max(cost, 1)
+// under returns the State and its Rule as they would be at now if r took over
+// then. They are two results and no Budget, so that they stay in registers.
+func (b *Budget) under(r *Rule, now int64) (State, *Rule) {
+	s := b.advanced(now)
 	switch {
-	case cost <= r.Capacity:
-		return b.since(now, r.algo.wait(b.State, cost))
-	case r.Limit.IsUnlimited():
-		return 0
+	case r == b.Rule || !r.Meters():
+		return s, b.Rule
+	case b.Rule == nil:
+		return s, r
 	default:
-		return Never
+		return r.algo.adopt(s, b.Rule), r
 	}
 }
 
-func (b *Budget) rest(now int64) int64 {
-	if b.Rule == nil {
-		return b.blockedFor(now)
-	}
-	return max(b.blockedFor(now), b.since(now, b.Rule.algo.rest(b.State)))
-}
-
-func (b *Budget) spend(cost int64) {
-	if b.empty() {
-		b.Since = b.At
-		if b.More != nil {
-			b.More.Refunds = b.More.Refunds[:0]
+// spend makes s, which is under the rule meter, the budget's State, and charges it cost.
+func (b *Budget) spend(s State, meter *Rule, cost int64) {
+	if s.empty(meter) {
+		b.Since = s.At
+		if s.More != nil {
+			s.More.Refunds = s.More.Refunds[:0]
 		}
 	}
-	b.State = b.Rule.algo.spend(b.State, min(cost, MaxUsed))
+	b.State, b.Rule = meter.algo.spend(s, min(cost, MaxUsed)), meter
 }
 
 // Adopt puts the budget under r from now on, and keeps its usage.
-func (b *Budget) Adopt(r *Rule, now int64) { *b = b.under(r, now) }
+func (b *Budget) Adopt(r *Rule, now int64) { b.State, b.Rule = b.under(r, now) }
 
 // Wait returns the ticks until r admits cost, or Never. It changes nothing.
 func (b *Budget) Wait(r *Rule, now, cost int64) int64 {
-	next := b.under(r, now)
-	return max(next.wait(r, now, cost), next.blockedFor(now))
+	s, _ := b.under(r, now)
+	return max(s.wait(r, now, cost), s.blockedFor(now))
 }
 
 // Spend charges cost under r whether or not it fits, and returns what it
@@ -88,31 +60,17 @@ func (b *Budget) Spend(r *Rule, now, cost int64) int64 {
 	if cost == 0 || !r.Meters() {
 		return 0
 	}
-	b.Adopt(r, now)
-	b.spend(cost)
+	s, _ := b.under(r, now)
+	b.spend(s, r, cost)
 	return cost
 }
 
-// Block refuses every cost for span ticks from now, unless a block lasts longer already.
-func (b *Budget) Block(now, span int64) {
-	if span > 0 {
-		more := b.more()
-		more.BlockedUntil = max(more.BlockedUntil, Later(now, span))
-	}
-}
-
 // Used returns the usage at now, rounded up.
-func (b *Budget) Used(now int64) int64 {
-	next := Budget{State: b.advanced(now), Rule: b.Rule}
-	return next.used()
-}
+func (b *Budget) Used(now int64) int64 { return b.advanced(now).used(b.Rule) }
 
 // RestAfter returns the ticks until nothing is used and nothing blocked. From
 // then on the zero Budget decides alike, so a store lets this one expire.
-func (b *Budget) RestAfter(now int64) int64 {
-	next := Budget{State: b.advanced(now), Rule: b.Rule}
-	return next.rest(now)
-}
+func (b *Budget) RestAfter(now int64) int64 { return b.advanced(now).rest(b.Rule, now) }
 
 // Unused returns the State of a budget whose Rule is set before its first charge.
 func Unused() State { return State{At: longAgo} }

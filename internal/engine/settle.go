@@ -28,17 +28,14 @@ func (b *Budget) Settle(r Receipt, now, actual int64) {
 	if actual == r.Cost || !r.Rule.Meters() {
 		return
 	}
-	next := Budget{b.advanced(now), b.Rule, b.Since}
+	s, meter := b.advanced(now), b.Rule
 	switch {
 	case actual > r.Cost:
-		if next.empty() {
-			next.Adopt(r.Rule, now)
+		if s.empty(meter) {
+			s, meter = b.under(r.Rule, now)
 		}
-		next.spend(actual - r.Cost)
-	case next.empty() || r.At < b.Since:
-		return
-	default:
-		next.State = b.Rule.algo.refund(next.State, r, r.Cost-actual)
+		b.spend(s, meter, actual-r.Cost)
+	case !s.empty(meter) && r.At >= b.Since:
+		b.State = meter.algo.refund(s, r, r.Cost-actual)
 	}
-	*b = next
 }

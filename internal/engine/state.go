@@ -46,6 +46,14 @@ func (s *State) more() *More {
 	return s.More
 }
 
+// Block refuses every cost for span ticks from now, unless a block lasts longer already.
+func (s *State) Block(now, span int64) {
+	if span > 0 {
+		more := s.more()
+		more.BlockedUntil = max(more.BlockedUntil, Later(now, span))
+	}
+}
+
 // blockedFor returns what is left of a block.
 func (s State) blockedFor(now int64) int64 {
 	if s.More == nil {
@@ -60,4 +68,37 @@ func (s State) since(now, span int64) int64 {
 		return 0
 	}
 	return Later(span, Between(now, s.At))
+}
+
+// The rest is for a State that was advanced under the rule meter, which is nil
+// for a budget that was never charged.
+
+func (s State) empty(meter *Rule) bool { return meter == nil || meter.algo.empty(s) }
+
+func (s State) used(meter *Rule) int64 {
+	if meter == nil {
+		return 0
+	}
+	return meter.algo.used(s)
+}
+
+func (s State) rest(meter *Rule, now int64) int64 {
+	if meter == nil {
+		return s.blockedFor(now)
+	}
+	return max(s.blockedFor(now), s.since(now, meter.algo.rest(s)))
+}
+
+// wait returns the ticks until r admits cost, a block aside. Cost 0 asks for 1.
+// If r meters, s is under it.
+func (s State) wait(r *Rule, now, cost int64) int64 {
+	cost = max(cost, 1)
+	switch {
+	case cost <= r.Capacity:
+		return s.since(now, r.algo.wait(s, cost))
+	case r.Limit.IsUnlimited():
+		return 0
+	default:
+		return Never
+	}
 }

@@ -30,35 +30,38 @@ func (b *Budget) Take(c Charge, now int64) limit.Decision { return b.Decide(c, n
 // A peek changes nothing. Any other charge that spends nothing changes the
 // budget in two cases only: it starts a block, or it brings a new limit for
 // usage that is there, which must drain at the new rate for RetryAfter to hold.
-func (b *Budget) Decide(c Charge, now int64, passes bool) limit.Decision {
+func (b *Budget) Decide(c Charge, now int64, passes bool) (d limit.Decision) {
+	b.DecideInto(&d, &c, now, passes)
+	d.At = c.Rule.Time(now)
+	return d
+}
+
+// DecideInto is Decide for a hot path, where copying a Decision would cost more
+// than making it. It fills in d, which must be zero, but for At.
+func (b *Budget) DecideInto(d *limit.Decision, c *Charge, now int64, passes bool) {
 	r := c.Rule
-	next := b.under(r, now)
-	wait, blocked := next.wait(r, now, c.Cost), next.blockedFor(now) > 0
-	fits := wait == 0 && !blocked
+	s, meter := b.under(r, now)
+	wait, blocked := s.wait(r, now, c.Cost), s.blockedFor(now) > 0
+	d.Allowed, d.Blocked = wait == 0 && !blocked, blocked && wait != Never
 
-	if !c.Peek {
-		if fits && passes && c.Cost > 0 && r.Meters() {
-			next.spend(c.Cost)
-			*b = next
-		} else if next.Rule != b.Rule && !next.empty() && !b.drainsAs(&next) {
-			*b = next
+	switch {
+	case c.Peek:
+	case d.Allowed && passes && c.Cost > 0 && r.Meters():
+		b.spend(s, r, c.Cost)
+		s = b.State
+	default:
+		if meter != b.Rule && !s.empty(meter) && !b.drainsAs(s, meter) {
+			b.State, b.Rule = s, meter
 		}
-		if !fits && !blocked && wait != Never {
+		if wait > 0 && wait != Never && !blocked {
 			b.Block(now, c.BlockFor)
-			next.Block(now, c.BlockFor)
+			s.Block(now, c.BlockFor)
 		}
 	}
 
-	block, used := next.blockedFor(now), next.used()
-	d := limit.Decision{
-		Allowed:    fits,
-		Blocked:    blocked && wait != Never,
-		Used:       Int(used),
-		RetryAfter: r.Duration(max(wait, block)),
-		ResetAfter: r.Duration(next.rest(now)),
-		At:         r.Time(now),
-		Limit:      r.Limit,
-	}
+	block, used := s.blockedFor(now), s.used(meter)
+	d.Used, d.Limit = Int(used), r.Limit
+	d.RetryAfter, d.ResetAfter = r.Duration(max(wait, block)), r.Duration(s.rest(meter, now))
 	switch {
 	case block > 0:
 	case r.Capacity > used:
@@ -66,18 +69,17 @@ func (b *Budget) Decide(c Charge, now int64, passes bool) limit.Decision {
 	case r.Limit.IsUnlimited():
 		d.Remaining = math.MaxInt
 	}
-	return d
 }
 
-// drainsAs reports whether next, which is b under another Rule, drains just as b does.
-func (b *Budget) drainsAs(next *Budget) bool {
-	if b.Rule.Period != next.Rule.Period {
+// drainsAs reports whether s, which is b's usage under the rule meter, drains just as b does.
+func (b *Budget) drainsAs(s State, meter *Rule) bool {
+	if b.Rule.Period != meter.Period {
 		return false
 	}
 	if b.Rule.Kind.IsBucket() {
-		return b.Rule.Count == next.Rule.Count
+		return b.Rule.Count == meter.Count
 	}
-	return b.Rule.Kind != FixedWindow || b.B == next.B
+	return b.Rule.Kind != FixedWindow || b.B == s.B
 }
 
 // Int returns a usage as an int, which on a 32-bit machine may not hold it.

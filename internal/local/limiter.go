@@ -42,24 +42,23 @@ func (l *Limiter) Allow() bool {
 	if s := l.setup.Load(); s.queue == nil {
 		ok = s.rule.Admit(&l.state, now)
 	} else {
-		ok = l.takeInTurn(now, 1).Allowed
+		ok = l.allowInTurn(now)
 	}
 	l.mu.Unlock()
 	return ok
 }
 
 // Take implements limit.Limiter.
-func (l *Limiter) Take(ctx context.Context, cost int) (limit.Decision, error) {
+func (l *Limiter) Take(ctx context.Context, cost int) (d limit.Decision, err error) {
 	if err := checkCall(ctx, cost); err != nil {
-		return limit.Decision{}, err
+		return d, err
 	}
 	now, at := l.setup.Load().clock.Read()
 	l.mu.Lock()
-	var d limit.Decision
 	if l.setup.Load().queue == nil {
-		d = l.take(now, int64(cost))
+		l.take(&d, now, int64(cost))
 	} else {
-		d = l.takeInTurn(now, int64(cost))
+		l.takeInTurn(&d, now, int64(cost))
 	}
 	l.mu.Unlock()
 	d.At = at
@@ -128,11 +127,12 @@ func (l *Limiter) budget() engine.Budget {
 	return engine.Budget{State: l.state, Rule: l.setup.Load().meter}
 }
 
-func (l *Limiter) take(now, cost int64) limit.Decision {
-	b := l.budget()
-	d := b.Take(engine.Charge{Rule: l.setup.Load().rule, Cost: cost}, now)
+func (l *Limiter) take(d *limit.Decision, now, cost int64) {
+	var b engine.Budget // filled in place, which is faster than budget's copy
+	s := l.setup.Load()
+	b.State, b.Rule = l.state, s.meter
+	b.DecideInto(d, &engine.Charge{Rule: s.rule, Cost: cost}, now, true)
 	l.state = b.State
-	return d
 }
 
 func checkCall(ctx context.Context, cost int) error {

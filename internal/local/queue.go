@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/clock"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/limit"
 )
 
 // A queue is the future of a limiter: who is to be charged, and in what order.
@@ -193,26 +192,4 @@ func (l *Limiter) replan(now int64) {
 		q.floor, q.end = now, nil
 		l.catchUp(now)
 	}
-}
-
-// takeInTurn is take for a limiter that has a queue. While anyone is in it, a
-// newcomer is refused, and told of its turn behind them all.
-func (l *Limiter) takeInTurn(now, cost int64) limit.Decision {
-	l.catchUp(now)
-	s := l.setup.Load()
-	if s.queue.idle() {
-		d := l.take(now, cost)
-		if d.Allowed && s.rule.Meters() {
-			s.queue.ledger.record(cost)
-		}
-		return d
-	}
-
-	b, last := l.budget(), l.last()
-	d := b.Take(engine.Charge{Rule: s.rule, Cost: cost, Peek: true}, now)
-	d.Allowed, d.Remaining = false, 0
-	d.Used = engine.Int(int64(d.Used) + s.queue.pending)
-	d.RetryAfter = until(now, last.turn(cost))
-	d.ResetAfter = until(now, engine.Later(last.at, last.budget.RestAfter(last.at)))
-	return d
 }

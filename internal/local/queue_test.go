@@ -47,13 +47,14 @@ func (r *run) admit(at, cost int64) *work {
 
 func (r *run) cost(t *rapid.T) int64 { return rapid.Int64Range(1, r.rule.Capacity).Draw(t, "cost") }
 
-func (r *run) peek(cost int64) limit.Decision {
+func (r *run) peek(cost int64) (d limit.Decision) {
 	r.bucket.catchUp(r.now())
 	b := r.bucket.budget()
 	if r.bucket.queue().idle() {
 		return b.Take(engine.Charge{Rule: r.rule, Cost: cost, Peek: true}, r.now())
 	}
-	return r.bucket.takeInTurn(r.now(), cost)
+	r.bucket.takeInTurn(&d, r.now(), cost)
+	return d
 }
 
 func (r *run) Take(t *rapid.T) {

@@ -80,7 +80,8 @@ func TestCancelMatchesAQueueThatRefillsItsOldestFirst(t *testing.T) {
 					left[i], cost = max(left[i]-cost, 0), max(cost-left[i], 0)
 				}
 			case 1:
-				take(t, b, cost)
+				take(t, b, cost-1)
+				b.Allow()
 				left, rs = append(left, cost), append(rs, nil)
 			case 2, 3:
 				left, rs = append(left, cost), append(rs, reserve(t, b, cost))

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/wait"
@@ -60,27 +59,6 @@ func (l *Limiter) leave(t *ticket) {
 	}
 }
 
-// turn returns when a newcomer's cost would be admitted, or engine.Never.
-func (l *Limiter) turn(now, cost int64) int64 {
-	s := l.setup.Load()
-	if !s.queue.idle() {
-		return l.last().turn(cost)
-	}
-	p := plan{rule: s.rule, budget: l.budget(), at: now}
-	return p.turn(cost)
-}
-
-// spend charges a newcomer whose turn is now.
-func (l *Limiter) spend(now, cost int64) (slot span) {
-	s, b := l.setup.Load(), l.budget()
-	cost = b.Spend(s.rule, now, cost)
-	l.state = b.State
-	if s.queue != nil {
-		slot = s.queue.ledger.record(cost)
-	}
-	return slot
-}
-
 // enqueue puts t last in the queue, where turn found its turn.
 func (l *Limiter) enqueue(t *ticket, now, turn int64) error {
 	q := l.queue()
@@ -134,12 +112,4 @@ func (l *Limiter) dropHopeless(now int64) {
 		return wait.Check(t.ctx, until(now, turn))
 	})
 	l.replan(now)
-}
-
-// until returns the time from now to a turn.
-func until(now, turn int64) time.Duration {
-	if turn == engine.Never {
-		return limit.Never
-	}
-	return time.Duration(engine.Between(now, turn))
 }
