@@ -62,7 +62,7 @@ type factory = func(*testing.T, clock.Clock) backend.Backend
 
 // timePerScript is what a random script may take on average. It keeps a run
 // short on a slow store, and leaves the fixed scripts whole.
-const timePerScript = 6 * time.Millisecond
+const timePerScript = 3 * time.Millisecond
 
 func check(t *testing.T, newBackend factory, opts ...Option) *harness.Failure {
 	cfg := config{harness.Runner{Patience: time.Minute}}

@@ -13,6 +13,9 @@ import (
 	"github.com/weir/weir/limit"
 )
 
+// noRaces saves the real time that races take, where a test is about something else.
+var noRaces = Waive(Atomic)
+
 func requireBroken(t *testing.T, f *harness.Failure, want Promise) {
 	t.Helper()
 	switch {
@@ -47,14 +50,14 @@ func TestABackendThatPanicsOrCannotAnswerFails(t *testing.T) {
 
 func TestOneDegradedAnswerIsNoFailure(t *testing.T) {
 	var calls atomic.Int64
-	Run(t, onlyTake(after(func(_ *faulty, _ backend.Charge, d *limit.Decision) { d.Degraded = calls.Add(1) == 5 })))
+	Run(t, onlyTake(after(func(_ *faulty, _ backend.Charge, d *limit.Decision) { d.Degraded = calls.Add(1) == 5 })), noRaces)
 }
 
 func TestAWaiverExcusesOnePromiseAndNoOther(t *testing.T) {
 	for _, name := range []string{"charges refusals, with only Take", "ignores Reset", "says to retry a tick late"} {
 		t.Run(name, func(t *testing.T) {
 			fault := faults[name]
-			Run(t, fault.newBackend, Waive(fault.breaks))
+			Run(t, fault.newBackend, Waive(fault.breaks), noRaces)
 			requireBroken(t, check(t, fault.newBackend, Waive(Keys)), fault.breaks)
 		})
 	}

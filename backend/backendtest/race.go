@@ -66,7 +66,7 @@ func crossing(s *session, _ int) {
 // be through a stampede before a second goroutine has started.
 func hammer(s *session, _ int) {
 	var h harness.Hammer
-	for round := 0; h.More(); round++ {
+	for round := 0; h.More() && !s.trace.Waived(string(Atomic)); round++ {
 		batch := []backend.Charge{s.charge(strconv.Itoa(round), 0, 1)}
 		s.race(batch, func(admit func([]backend.Charge) bool) int {
 			return h.Round(s.trace, s.limit.Count()/2, func() bool { return admit(batch) })

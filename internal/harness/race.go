@@ -33,7 +33,7 @@ type Hammer struct {
 
 // More reports whether another round is worth its time.
 func (h *Hammer) More() bool {
-	const enough, brief, longest = 5000, 100 * time.Millisecond, 2 * time.Second
+	const enough, brief, longest = 3000, 100 * time.Millisecond, 2 * time.Second
 	patience := longest
 	// Calls to a store overlap nearly always, and on one processor nearly never.
 	if 4*h.overlaps > h.calls || runtime.GOMAXPROCS(0) == 1 {

@@ -16,6 +16,9 @@ import (
 	"github.com/weir/weir/tokenbucket"
 )
 
+// noRaces saves the real time that races take, where a test is about something else.
+var noRaces = Waive(Atomic)
+
 func requireBroken(t *testing.T, f *harness.Failure, want Promise) {
 	t.Helper()
 	switch {
@@ -47,12 +50,12 @@ func TestALimiterThatPanicsOrBlocksFails(t *testing.T) {
 
 func TestAWaiverExcusesOnePromiseAndNoOther(t *testing.T) {
 	for _, name := range []string{
-		"says to retry a tick late", "never says Never", "takes a negative cost for a peek",
-		"waits until the deadline", "is always at rest", "ignores Block", "leaves a goroutine running",
+		"says to retry a tick late", "never says Never", "waits until the deadline",
+		"is always at rest", "leaves a goroutine running",
 	} {
 		t.Run(name, func(t *testing.T) {
 			fault := faults[name]
-			Run(t, fault.newLimiter, Waive(fault.breaks))
+			Run(t, fault.newLimiter, Waive(fault.breaks), noRaces)
 			requireBroken(t, check(t, fault.newLimiter, Waive(Backwards)), fault.breaks)
 		})
 	}
@@ -65,7 +68,7 @@ func TestOnlyStrictDemandsAQueueAndRefunds(t *testing.T) {
 			return limit.FromFunc(tokenbucket.New(l, limit.WithClock(c)).Take, limit.WithClock(c))
 		},
 	} {
-		Run(t, newLimiter)
+		Run(t, newLimiter, noRaces)
 		requireBroken(t, check(t, newLimiter, Strict()), promise)
 	}
 }

@@ -13,7 +13,7 @@ import (
 var start = time.Date(2031, time.March, 5, 7, 11, 13, 170_000_000, time.UTC)
 
 // maxTimers is far more than the waiters of one script can set off.
-const maxTimers = 100_000
+const maxTimers = 10_000
 
 // A testClock is a virtual clock that survives a limiter's misuse.
 type testClock struct {

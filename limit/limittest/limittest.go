@@ -93,7 +93,7 @@ func check(t *testing.T, newLimiter factory, opts ...Option) *harness.Failure {
 		return f
 	}
 	return cfg.Watch(func(trace *harness.Trace) {
-		for h := new(harness.Hammer); h.More(); {
+		for h := new(harness.Hammer); h.More() && !trace.Waived(string(Atomic)); {
 			newSession(t.Context(), trace, newLimiter, limit.Per(1_000_000, time.Hour)).hammer(h)
 		}
 	})
