@@ -1,0 +1,128 @@
+package policy
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/wait"
+)
+
+// lines holds a line for each thing that anyone waits for, and for no longer.
+// The zero value is ready.
+type lines struct {
+	mu     sync.Mutex
+	byName map[lineName]*line
+
+	count atomic.Int64  // len(byName), to spare the lock while nobody waits
+	wakes atomic.Uint64 // how often a budget may have gained room
+}
+
+type line struct {
+	wait.Line
+	users int       // guarded by lines.mu
+	due   time.Time // when the first asks again; guarded by lines.mu
+}
+
+// A lineName is a budget's group and key, or a set of budgets with no key.
+type lineName struct{ group, key string }
+
+func budgetLine(c *backend.Charge) lineName { return lineName{c.Group, c.Key} }
+
+// peerLine names the line of the requests that need just these budgets.
+func peerLine(charges []backend.Charge) lineName {
+	var name []byte
+	for _, c := range charges {
+		if !c.DryRun {
+			name = strconv.AppendInt(append(append(name, c.Key...), ':'), int64(len(c.Group)), 10)
+			name = append(append(name, ':'), c.Group...)
+		}
+	}
+	return lineName{group: string(name)}
+}
+
+// stand joins the named line. Once nobody is ahead it calls turn, and again
+// after each delay that turn returns or a wake, until turn is done or fails.
+func (ls *lines) stand(ctx context.Context, c clock.Clock, name lineName, turn func() (done bool, delay time.Duration, err error)) error {
+	l := ls.open(name)
+	defer ls.close(name, l)
+	joined := false
+	return l.Wait(ctx, c, math.MaxInt, func(bool) (bool, time.Duration, error) {
+		// A Line asks once before it gives a place, and a wake in between would be lost.
+		if !joined {
+			joined = true
+			return false, 0, nil
+		}
+		done, delay, err := turn()
+		ls.mu.Lock()
+		defer ls.mu.Unlock()
+		l.due = c.Now().Add(delay)
+		return done, delay, err
+	})
+}
+
+func (ls *lines) open(name lineName) *line {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l := ls.byName[name]
+	if l == nil {
+		if ls.byName == nil {
+			ls.byName = map[lineName]*line{}
+		}
+		l = new(line)
+		ls.byName[name] = l
+		ls.count.Add(1)
+	}
+	l.users++
+	return l
+}
+
+func (ls *lines) close(name lineName, l *line) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l.users--; l.users == 0 {
+		delete(ls.byName, name)
+		if ls.count.Add(-1) == 0 {
+			ls.byName = nil // a map never shrinks
+		}
+	}
+}
+
+func (ls *lines) idle() bool { return ls.count.Load() == 0 }
+
+// find reports whether anyone is in the named line, and when the first asks again.
+func (ls *lines) find(name lineName) (due time.Time, ok bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.byName[name]; l != nil {
+		return l.due, true
+	}
+	return time.Time{}, false
+}
+
+// wake makes those who wait for c's budget ask again.
+func (ls *lines) wake(c backend.Charge) {
+	if ls.wakes.Add(1); ls.idle() {
+		return
+	}
+	ls.mu.Lock()
+	l := ls.byName[budgetLine(&c)]
+	ls.mu.Unlock()
+	if l != nil {
+		l.Wake()
+	}
+}
+
+func (ls *lines) wakeAll() {
+	ls.wakes.Add(1)
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	for _, l := range ls.byName {
+		l.Wake()
+	}
+}

@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/limit"
+	"github.com/weir/weir/strategy"
+)
+
+// A Quota says how much a rule allows. In JSON and YAML it is a limit, such as
+// "10/s", or an object:
+//
+//	{"limit": "5/15min", "strategy": "sliding_log", "dry_run": true, "block_for": "15m"}
+//
+// A missing limit, a null, and a field that is unknown or repeated are errors.
+type Quota struct {
+	// Limit is the amount. [limit.Unlimited] counts nothing and refuses nothing
+	// but for a block.
+	Limit limit.Limit
+	// Strategy is the algorithm. Unset in a plan, it is the rule's; unset there
+	// too, a fixed window, or a token bucket if the limit names a burst.
+	Strategy strategy.Strategy
+	// DryRun reports what the rule would decide, and refuses nothing.
+	DryRun bool
+	// BlockFor blocks a key for this long once the rule refuses it in
+	// [Policy.Take]. Refusals during the block do not renew it.
+	BlockFor time.Duration
+}
+
+var errNoLimit = errors.New("the limit is missing")
+
+func (q Quota) check() error {
+	if q.BlockFor < 0 {
+		return fmt.Errorf("a block for %v is negative", q.BlockFor)
+	}
+	return q.Strategy.Check(q.Limit)
+}
+
+// checkWhole is check for a quota that has to bring its own limit.
+func (q Quota) checkWhole() error {
+	if q.Limit.IsZero() {
+		return errNoLimit
+	}
+	return q.check()
+}
+
+func (q *Quota) applyTo(c *backend.Charge) {
+	c.Limit, c.Strategy, c.DryRun, c.BlockFor = q.Limit, q.Strategy, q.DryRun, q.BlockFor
+}
+
+// meters reports whether l counts usage, and so has any use for a strategy.
+func meters(l limit.Limit) bool { return l.Count() > 0 && !l.IsUnlimited() }

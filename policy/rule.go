@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+
+	"github.com/weir/weir/backend"
+)
+
+// A Rule measures requests of type R against one limit. Its functions are called
+// once for each request, from the caller's goroutine.
+type Rule[R any] struct {
+	// Name is unique in the policy, and part of the name of the rule's budgets:
+	// a renamed rule starts afresh. Only a policy's sole rule may go without.
+	Name string
+	// When says whether the rule applies to a request. If nil, it always does.
+	When func(R) bool
+	// Key picks the request's budget, and "" is a key like any other. If nil,
+	// all requests share one budget.
+	Key func(R) string
+	// Cost is what the request spends, or 1 if nil. A cost of 0 passes while any
+	// budget is left, and can be settled later.
+	Cost func(R) int
+	// Quota applies unless the request's plan has another for this rule. It
+	// needs no Limit if every plan has one.
+	Quota Quota
+}
+
+// A rule is the part of a Rule that does not depend on the type of request.
+type rule struct {
+	name  string
+	quota Quota
+
+	// A budget's group is the request's key, so that the rules on one key share a
+	// shard, and a decision joins no strings. Its key is then keyed. No group can
+	// be empty, so the key "" and a rule with no Key have bareGroup and bare.
+	keyed, bareGroup, bare string
+}
+
+// newRule names a rule's budgets, which is part of every stored format:
+//
+//	group            key
+//	request's key    policy/rule
+//	policy/          policy/rule/empty    if the request's key is ""
+//	policy/          policy/rule/all      if the rule has no Key
+//
+// The names are escaped as in a URL's query, so neither has a "/" or a ":".
+func newRule[R any](policy string, r Rule[R]) rule {
+	group := url.QueryEscape(policy) + "/"
+	keyed := group + url.QueryEscape(r.Name)
+	bare := keyed + "/empty"
+	if r.Key == nil {
+		bare = keyed + "/all"
+	}
+	return rule{name: r.Name, quota: r.Quota, keyed: keyed, bareGroup: group, bare: bare}
+}
+
+func newRules[R any](policy string, given []Rule[R]) ([]rule, error) {
+	switch n := len(given); {
+	case n == 0:
+		return nil, errors.New("there are no rules")
+	case n > backend.MaxBatch:
+		return nil, fmt.Errorf("%d rules are over the limit of %d", n, backend.MaxBatch)
+	}
+	rules := make([]rule, 0, len(given))
+	for i, g := range given {
+		r := newRule(policy, g)
+		switch _, err := findRule(rules, r.name); {
+		case r.name == "" && len(given) > 1:
+			return nil, fmt.Errorf("rule %d of %d has no name", i+1, len(given))
+		case err == nil:
+			return nil, fmt.Errorf("two rules are named %.64q", r.name)
+		case len(r.bare) > backend.MaxKeyLen:
+			return nil, inRule(r.name, fmt.Errorf("its name and the policy's are over the limit of %d bytes", backend.MaxKeyLen))
+		}
+		if err := r.quota.check(); err != nil {
+			return nil, inRule(r.name, err)
+		}
+		rules = append(rules, r)
+	}
+	return rules, nil
+}
+
+var errNoSuchRule = errors.New("the policy has no such rule")
+
+func findRule(rules []rule, name string) (int, error) {
+	for i := range rules {
+		if rules[i].name == name {
+			return i, nil
+		}
+	}
+	return 0, inRule(name, errNoSuchRule)
+}
+
+// budget returns the group and the key of a charge for a request's key.
+func (r *rule) budget(requestKey string) (group, key string) {
+	if requestKey == "" {
+		return r.bareGroup, r.bare
+	}
+	return requestKey, r.keyed
+}
+
+func inRule(name string, err error) error { return fmt.Errorf("rule %.64q: %w", name, err) }

@@ -1,0 +1,151 @@
+package policy
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/limit"
+)
+
+// A ticket is one request on its way through a policy, and what every copy of
+// its Verdict shares. Its slices have an element for each rule that applies.
+type ticket struct {
+	policy    *core
+	entries   []entry
+	charges   []backend.Charge
+	decisions []limit.Decision
+	outcomes  []Outcome // the caller's to change, so never read back
+	peeked    bool
+}
+
+type entry struct {
+	rule    uint8 // index in the policy, which has at most backend.MaxBatch
+	settled atomic.Bool
+}
+
+// newTicket returns a ticket with room for n rules. Up to 4, that is one allocation.
+func newTicket(policy *core, n int) *ticket {
+	switch n {
+	case 1:
+		b := new(block[[1]entry, [1]backend.Charge, [1]Outcome])
+		return b.use(policy, b.e[:], b.c[:], b.o[:])
+	case 2:
+		b := new(block[[2]entry, [2]backend.Charge, [2]Outcome])
+		return b.use(policy, b.e[:], b.c[:], b.o[:])
+	case 3:
+		b := new(block[[3]entry, [3]backend.Charge, [3]Outcome])
+		return b.use(policy, b.e[:], b.c[:], b.o[:])
+	case 4:
+		b := new(block[[4]entry, [4]backend.Charge, [4]Outcome])
+		return b.use(policy, b.e[:], b.c[:], b.o[:])
+	default:
+		return new(ticket).use(policy, make([]entry, n), make([]backend.Charge, n), make([]Outcome, n))
+	}
+}
+
+// A block is a ticket beside the arrays of its slices.
+type block[E, C, O any] struct {
+	ticket
+	e E
+	c C
+	o O
+}
+
+func (t *ticket) use(policy *core, e []entry, c []backend.Charge, o []Outcome) *ticket {
+	t.policy, t.entries, t.charges, t.outcomes = policy, e[:0], c[:0], o[:0]
+	return t
+}
+
+// add appends a charge on the budget of a request's key under a rule.
+func (t *ticket) add(rule int, key string) *backend.Charge {
+	n := len(t.charges)
+	t.entries, t.charges = t.entries[:n+1], t.charges[:n+1]
+	t.entries[n].rule = uint8(rule)
+	c := &t.charges[n]
+	c.Group, c.Key = t.policy.rules[rule].budget(key)
+	return c
+}
+
+// again returns an undecided ticket for the same request.
+func (t *ticket) again() *ticket {
+	next := newTicket(t.policy, len(t.charges))
+	next.entries, next.charges = next.entries[:len(t.entries)], append(next.charges, t.charges...)
+	for i := range t.entries {
+		next.entries[i].rule = t.entries[i].rule
+	}
+	return next
+}
+
+func (t *ticket) ruleName(i int) string { return t.policy.rules[t.entries[i].rule].name }
+
+// quote gives each charge its quota in a plan, all from one set of plans.
+func (t *ticket) quote(plan string) error {
+	quotas, err := t.policy.table.Load().plan(plan)
+	if err != nil {
+		return err
+	}
+	for i := range t.charges {
+		q := &quotas[t.entries[i].rule]
+		if q.Limit.IsZero() {
+			return inRule(t.ruleName(i), errNoPlan)
+		}
+		q.applyTo(&t.charges[i])
+	}
+	return nil
+}
+
+func (t *ticket) decide(ctx context.Context, peek bool) (err error) {
+	if len(t.charges) == 0 {
+		return ctx.Err()
+	}
+	for i := range t.charges {
+		t.charges[i].Peek = peek
+	}
+	t.decisions, err = t.policy.store.takeAll(ctx, t.charges)
+	return err
+}
+
+// binding returns the index of the rule that binds, or -1 if none is enforced.
+func (t *ticket) binding() int {
+	at := -1
+	for i := range t.decisions {
+		if !t.charges[i].DryRun && (at < 0 || tighter(&t.decisions[i], &t.decisions[at])) {
+			at = i
+		}
+	}
+	return at
+}
+
+func tighter(a, b *limit.Decision) bool {
+	switch {
+	case a.Allowed != b.Allowed:
+		return b.Allowed
+	case a.RetryAfter != b.RetryAfter:
+		return a.RetryAfter > b.RetryAfter
+	default:
+		return a.Remaining < b.Remaining
+	}
+}
+
+func (t *ticket) allowed() bool {
+	i := t.binding()
+	return i < 0 || t.decisions[i].Allowed
+}
+
+func (t *ticket) verdict() Verdict {
+	n := len(t.decisions)
+	v := Verdict{Rules: t.outcomes[:n:n], ticket: t}
+	if i := t.binding(); i >= 0 {
+		v.Decision = t.decisions[i]
+	} else {
+		v.Decision = limit.Decision{Allowed: true, Remaining: math.MaxInt, At: t.policy.clock.Now(), Limit: limit.Unlimited()}
+	}
+	for i := range v.Rules {
+		o := &v.Rules[i]
+		o.Name, o.DryRun, o.Decision = t.ruleName(i), t.charges[i].DryRun, t.decisions[i]
+		v.Degraded = v.Degraded || o.Degraded
+	}
+	return v
+}

@@ -1,0 +1,158 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/internal/wait"
+	"github.com/weir/weir/limit"
+)
+
+// Wait blocks until r fits every rule, and then spends it as Take does. Waiting
+// is no refusal, so it starts no block, though it sits one out.
+//
+// In this process, waiters for the same budgets are served in order, so small
+// costs cannot starve a large one. A waiter holds up only those who need the
+// budget that it lacks. A refund, a Reset or new plans from this Policy wake it;
+// of those from elsewhere it learns when its wait is over.
+//
+// If Wait returns an error, it spent nothing. It fails at once with
+// [limit.ErrNever] if a cost can never fit, and with an error that is
+// [context.DeadlineExceeded] if the wait would outlast ctx's deadline. With those,
+// and when ctx ends during the wait, it also returns the refusal that it waited
+// on. With any other error the Verdict is zero.
+func (p *Policy[R]) Wait(ctx context.Context, r R) (Verdict, error) {
+	t, err := p.measure(r)
+	if err != nil {
+		return Verdict{}, p.fail(err)
+	}
+	w := waiter{core: &p.core, last: t}
+	switch err := w.wait(ctx, func() string { return p.planOf(r) }); {
+	case err == nil:
+		return p.report(ctx, w.last), nil
+	case w.last.decisions != nil && gaveUp(ctx, err):
+		return p.report(ctx, w.last), p.fail(inRule(w.last.ruleName(w.last.binding()), err))
+	default:
+		return Verdict{}, p.fail(err)
+	}
+}
+
+func gaveUp(ctx context.Context, err error) bool {
+	return errors.Is(err, ctx.Err()) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, limit.ErrNever)
+}
+
+// A waiter stands in two lines. The first is of its peers, who need the same
+// budgets, and it keeps its place there throughout. The first of the peers then
+// stands in the line of the one budget that holds it up, and changes lines as
+// that changes. So a tenant that is out of budget is in nobody else's way, and
+// a budget that many share is asked by one waiter at a time.
+type waiter struct {
+	*core
+	last     *ticket
+	admitted bool
+
+	obstacle int       // the charge whose line is next
+	due      time.Time // when its budget has room, if it had none
+	wakes    uint64    // lines.wakes when due was learnt
+
+	// The lines whose head it has reached since it last lacked budget. It does
+	// not yield to them again, or two lines would send it back and forth.
+	served [backend.MaxBatch]bool
+}
+
+func (w *waiter) wait(ctx context.Context, plan func() string) error {
+	if err := w.ask(ctx, w.last, plan(), true); err != nil || w.admitted {
+		return err
+	}
+	if err := wait.Check(ctx, w.last.decisions[w.last.binding()].RetryAfter); err != nil {
+		return err
+	}
+	return w.lines.stand(ctx, w.clock, peerLine(w.last.charges), func() (_ bool, _ time.Duration, err error) {
+		for !w.admitted && err == nil {
+			err = w.standForObstacle(ctx, plan)
+		}
+		return true, 0, err
+	})
+}
+
+// standForObstacle returns once w is admitted, or another budget holds it up.
+func (w *waiter) standForObstacle(ctx context.Context, plan func() string) error {
+	at := w.obstacle
+	return w.lines.stand(ctx, w.clock, budgetLine(&w.last.charges[at]), func() (bool, time.Duration, error) {
+		if w.wakes != w.lines.wakes.Load() || !w.due.After(w.clock.Now()) {
+			w.served[at] = true
+			if err := w.ask(ctx, w.last.again(), plan(), false); err != nil || w.admitted || w.obstacle != at {
+				return true, 0, err
+			}
+		}
+		return false, w.due.Sub(w.clock.Now()), nil
+	})
+}
+
+// ask takes t, or only peeks if others are ahead. Unless that admits w, it
+// leaves a refusal in w.last, and says which line is next.
+func (w *waiter) ask(ctx context.Context, t *ticket, plan string, arriving bool) error {
+	wakes := w.lines.wakes.Load()
+	if err := t.quote(plan); err != nil {
+		return err
+	}
+	for i := range t.charges {
+		t.charges[i].BlockFor = 0
+	}
+	crowded, ahead := w.longestLine(t)
+	behind := crowded >= 0 || arriving && w.hasPeers(t)
+	if err := t.decide(ctx, behind); err != nil {
+		t.decisions = nil
+		return err
+	}
+	w.last, w.wakes = t, wakes
+
+	switch at := t.binding(); {
+	case !t.allowed():
+		delay := t.decisions[at].RetryAfter
+		if delay == limit.Never {
+			return limit.ErrNever
+		}
+		w.obstacle, w.due = at, w.clock.Now().Add(delay)
+		clear(w.served[:])
+	case !behind:
+		w.admitted = true
+	case crowded < 0:
+		w.obstacle, w.due, crowded = at, time.Time{}, at
+	default:
+		w.obstacle, w.due = crowded, time.Time{}
+	}
+	if crowded >= 0 {
+		// Whatever room there is, it is not for w before those ahead have had their turn.
+		d := &t.decisions[crowded]
+		d.Allowed, d.Remaining, d.RetryAfter = false, 0, max(d.RetryAfter, ahead, 1)
+	}
+	return nil
+}
+
+// longestLine returns the charge of t with the longest wait behind others, or -1.
+func (w *waiter) longestLine(t *ticket) (at int, ahead time.Duration) {
+	at = -1
+	for i := 0; i < len(t.charges) && !w.lines.idle(); i++ {
+		c := &t.charges[i]
+		if w.served[i] || c.DryRun || c.Limit.IsUnlimited() {
+			continue
+		}
+		if due, ok := w.lines.find(budgetLine(c)); ok {
+			if d := due.Sub(w.clock.Now()); at < 0 || d > ahead {
+				at, ahead = i, d
+			}
+		}
+	}
+	return at, ahead
+}
+
+func (w *waiter) hasPeers(t *ticket) bool {
+	if w.lines.idle() {
+		return false
+	}
+	_, ok := w.lines.find(peerLine(t.charges))
+	return ok
+}
