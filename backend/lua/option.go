@@ -1,0 +1,19 @@
+package lua
+
+// An Option configures a [Backend].
+type Option func(*options)
+
+type options struct {
+	prefix  string
+	sharded bool
+}
+
+// WithPrefix sets what every key starts with. The default is "weir:". Backends
+// share budgets just when their prefixes are equal. A prefix with a brace is an
+// error, since it would take the place of the group as a cluster's hash tag.
+func WithPrefix(prefix string) Option { return func(o *options) { o.prefix = prefix } }
+
+// Sharded says that the store spreads its keys by hash tag, as a cluster does,
+// so that one script may touch only the keys of one group. Calls then share a
+// round trip only within a group, and a batch goes group by group.
+func Sharded() Option { return func(o *options) { o.sharded = true } }

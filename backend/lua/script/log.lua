@@ -1,0 +1,133 @@
+-- The sliding log, as in engine/log.go: a is the usage, and the tail holds entries
+-- of a time and a running total. Totals wrap, and only their differences count.
+--
+-- The tail is a view of the entries first to last, and holds the newest itself.
+-- The others are in a store that views share: up to kept in the value as it was
+-- read, and the rest in tables. So a decision unpacks only the entries that its
+-- searches visit, and the log is copied at flush and not for each charge. A view
+-- that is not saved writes only at or past the saved one's last, which hides it.
+local function slidingLog()
+  local ENTRY, ENTRY_SIZE, WRAP, EXACT_ENTRIES = '<dd', 16, 2^52, 10000
+
+  local function entry(log, i)
+    local store = log.store
+    if i == log.last then return log.newest, log.total end
+    if i > store.kept then return store.times[i], store.totals[i] end
+    return read(ENTRY, store.value, HEAD_SIZE + (i - 1) * ENTRY_SIZE + 1)
+  end
+
+  local function printLog(log, head)
+    local store = log.store
+    local texts = {head, store.value:sub(HEAD_SIZE + (log.first - 1) * ENTRY_SIZE + 1, HEAD_SIZE + store.kept * ENTRY_SIZE)}
+    for i = math.max(log.first, store.kept + 1), log.last do texts[#texts + 1] = pack(ENTRY, entry(log, i)) end
+    return table.concat(texts)
+  end
+
+  local function view(store, first, last, newest, total)
+    tail = {store = store, first = first, last = last, newest = newest, total = total, print = printLog}
+  end
+
+  local function newStore(value, kept) return {value = value, kept = kept, times = {}, totals = {}} end
+
+  -- search returns the first entry that passes, given that all after it do too,
+  -- or else the last. It is most often at the front.
+  local function search(passes)
+    local low, high = tail.first, tail.last
+    local probe = low
+    while low < high do
+      if passes(entry(tail, probe)) then high = probe else low = probe + 1 end
+      probe = math.floor((low + high) / 2)
+    end
+    return low
+  end
+
+  local function expire(time)
+    if time - tail.newest >= period then
+      a, tail = 0, nil
+      return
+    end
+    local first = search(function(charged) return time - charged < period end)
+    if first > tail.first then
+      local _, expired = entry(tail, first - 1)
+      a = (tail.total - expired) % WRAP
+      view(tail.store, first, tail.last, tail.newest, tail.total)
+    end
+  end
+
+  local function spend(cost)
+    cost = math.min(cost, MAX_USED - a)
+    if cost == 0 then return end
+    a = a + cost
+    if not tail then return view(newStore('', 0), 1, 1, at, cost) end
+
+    local store, last = tail.store, tail.last
+    local reach = last - tail.first + 1 < EXACT_ENTRIES and 0 or at % math.ceil(period / EXACT_ENTRIES)
+    if at - tail.newest > reach then
+      store.times[last], store.totals[last] = tail.newest, tail.total
+      last = last + 1
+    end
+    view(store, tail.first, last, at, (tail.total + cost) % WRAP)
+  end
+
+  return {
+    parse = function(value)
+      local n = (#value - HEAD_SIZE) / ENTRY_SIZE
+      if n == 0 then return a == 0 and b == 0 end
+      if n % 1 ~= 0 or a == 0 or b ~= 0 then return false end
+      local newest, total = read(ENTRY, value, #value - ENTRY_SIZE + 1)
+      view(newStore(value, n - 1), 1, n, newest, total)
+      return newest <= at and at - newest < period and total >= 0 and total < WRAP
+    end,
+
+    advance = function() expire(now) end,
+
+    adopt = function()
+      local from, before = period, a
+      count, period = ruleCount, rulePeriod
+      if period == from then return false end
+      expire(at)
+      spend(before - a)
+      return true
+    end,
+
+    measure = function() return a, period - (at - tail.newest) end,
+
+    wait = function(cost)
+      local room = count - cost
+      if a <= room then return 0 end
+      local charged = entry(tail, search(function(_, total) return (tail.total - total) % WRAP <= room end))
+      return period - (at - charged)
+    end,
+
+    spend = spend,
+
+    refund = function(amount, _, chargedAt, restAfter)
+      local wanted = chargedAt + restAfter - rulePeriod
+      local i = search(function(charged) return charged >= wanted end)
+      local charged, total = entry(tail, i)
+      if charged ~= wanted then return end
+      local before = tail.total - a
+      if i > tail.first then before = select(2, entry(tail, i - 1)) end
+      local held = (total - before) % WRAP
+      amount = math.min(amount, held)
+      a = a - amount
+
+      -- A refund is always saved, so it may rewrite the store. It never writes
+      -- past the entry that it has just read.
+      local store, last = tail.store, i - 1
+      for j = amount == held and i + 1 or i, tail.last do
+        charged, total = entry(tail, j)
+        last = last + 1
+        store.times[last], store.totals[last] = charged, (total - amount) % WRAP
+      end
+      store.kept = math.min(store.kept, i - 1)
+      if last < tail.first then
+        a, tail = 0, nil
+        return
+      end
+      local newest, sum = entry({store = store}, last)
+      store.kept = math.min(store.kept, last - 1)
+      view(store, tail.first, last, newest, sum)
+    end,
+  }
+end

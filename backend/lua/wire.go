@@ -1,0 +1,250 @@
+package lua
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/engine"
+)
+
+// What the script and this package say to each other. It is never stored, and the
+// two always travel together, so it has no version. Numbers are little-endian,
+// and doubles unless marked.
+//
+//	KEYS     each key once
+//	ARGV[1]  steps: op u8, flags u8, times u16, key u16, rule u16, cost, span
+//	         after a settlement, its receipt: cost, at, rest after, used
+//	ARGV[2…] each rule once: kind u8, count, period, capacity, and any calendar
+//	reply    the time, then for each step and repeat: status u8, used, wait, rest
+//
+// A batch is a step whose times says how many follow, flagged if it is vetoed.
+
+type op uint8
+
+const (
+	opTake op = iota + 1
+	opBatch
+	opSettle
+	opBlock
+	opReset
+)
+
+const (
+	flagDryRun, flagPeek = 1, 2
+	flagVetoed           = 1
+
+	stepSize, timesOffset = 24, 2
+	timeSize, answerSize  = 8, 25
+)
+
+type status uint8
+
+const (
+	statusAllowed status = iota
+	statusRefused
+	statusBlocks // a refusal that starts a block
+	statusBlocked
+	statusUnreadable
+	statusStale   // the calendar misses the budget's time, which is in used
+	statusSkipped // another charge of the batch failed
+)
+
+type answer struct {
+	status           status
+	used, wait, rest int64
+}
+
+// A request is one script run in the making.
+type request struct {
+	skew    int64
+	calls   []*call
+	answers int
+	steps   []byte
+	keys    []string
+	indexes map[string]int // of keys, once there are two
+	rules   []ruleUse
+	// last is the step that ends steps, if an equal one may join it as a repeat.
+	last *step
+}
+
+type ruleUse struct {
+	rule        *engine.Rule
+	around      int64
+	knowsAround bool
+}
+
+var requests = sync.Pool{New: func() any { return &request{indexes: make(map[string]int)} }}
+
+func newRequest(skew int64) *request {
+	r := requests.Get().(*request)
+	r.skew = skew
+	return r
+}
+
+func (r *request) free() {
+	clear(r.calls)
+	clear(r.keys)
+	clear(r.indexes)
+	clear(r.rules)
+	*r = request{calls: r.calls[:0], steps: r.steps[:0], keys: r.keys[:0], indexes: r.indexes, rules: r.rules[:0]}
+	requests.Put(r)
+}
+
+func (r *request) add(c *call) {
+	r.calls = append(r.calls, c)
+	r.answers += len(c.steps)
+	if c.batch {
+		r.appendStep(opBatch, flag(c.vetoed, flagVetoed), len(c.steps), 0, 0, 0, 0)
+	}
+	for i := range c.steps {
+		s := &c.steps[i]
+		if !c.batch && r.last != nil && s.repeats(r.last) {
+			times := r.steps[len(r.steps)-stepSize+timesOffset:]
+			binary.LittleEndian.PutUint16(times, binary.LittleEndian.Uint16(times)+1)
+			continue
+		}
+		flags := flag(s.DryRun, flagDryRun) | flag(s.Peek, flagPeek)
+		r.appendStep(s.op, flags, 1, r.keyIndex(s.key), r.ruleIndex(s), s.Cost, s.BlockFor)
+		if s.op == opSettle {
+			r.steps = appendNumbers(r.steps, s.receipt.Cost, s.receipt.At, s.receipt.RestAfter, s.receipt.Used)
+		} else if s.op == opTake && !c.batch {
+			r.last = s
+		}
+	}
+}
+
+func (s *step) repeats(last *step) bool {
+	return s.op == opTake && s.Charge == last.Charge && s.key == last.key && !s.knowsAround && !last.knowsAround
+}
+
+func (r *request) appendStep(op op, flags byte, times, key, rule int, cost, span int64) {
+	r.steps = append(r.steps, byte(op), flags)
+	for _, n := range [...]int{times, key, rule} {
+		r.steps = binary.LittleEndian.AppendUint16(r.steps, uint16(n))
+	}
+	r.steps, r.last = appendNumbers(r.steps, cost, span), nil
+}
+
+// keyIndex returns the place of key in KEYS, which Lua counts from 1.
+func (r *request) keyIndex(key string) int {
+	if len(r.keys) > 0 {
+		if key == r.keys[0] {
+			return 1
+		}
+		if i, ok := r.indexes[key]; ok {
+			return i
+		}
+		r.indexes[key] = len(r.keys) + 1
+	}
+	r.keys = append(r.keys, key)
+	return len(r.keys)
+}
+
+// ruleIndex returns the place of s's rule in ARGV.
+func (r *request) ruleIndex(s *step) int {
+	use := ruleUse{s.Rule, s.around, s.knowsAround}
+	i := slices.Index(r.rules, use)
+	if i < 0 {
+		i, r.rules = len(r.rules), append(r.rules, use)
+	}
+	return i + 2
+}
+
+// encode returns slices of their own, since a driver may hold on to them.
+func (r *request) encode() (keys, args []string) {
+	n := len(r.keys)
+	all := append(make([]string, 0, n+1+len(r.rules)), r.keys...)
+	all = append(all, string(r.steps))
+	for _, use := range r.rules {
+		var room [64]byte
+		all = append(all, string(r.appendRule(room[:0], use)))
+	}
+	return all[:n:n], all[n:]
+}
+
+func (r *request) appendRule(dst []byte, use ruleUse) []byte {
+	rule, l := use.rule, use.rule.Limit
+	capacity := rule.Capacity
+	if l.IsUnlimited() {
+		capacity = engine.Never
+	}
+	dst = appendNumbers(append(dst, byte(rule.Kind)), rule.Count, rule.Period, capacity)
+
+	const day = 24 * time.Hour
+	if rule.Kind != engine.FixedWindow || !rule.Meters() || l.Period()%day != 0 || l.Period() == day && l.Location() == time.UTC {
+		return dst // its windows, if any, start at multiples of the period
+	}
+	// Lua has no calendar. With a window to spare on either side, the clocks must
+	// be about a day apart before a second round trip is needed.
+	if !use.knowsAround {
+		use.around = time.Now().UnixMicro() + r.skew
+	}
+	start, end := l.Window(rule.Time(use.around))
+	before, _ := l.Window(start.Add(-1))
+	_, after := l.Window(end)
+	return appendNumbers(dst, rule.Ticks(before), rule.Ticks(start), rule.Ticks(end), rule.Ticks(after))
+}
+
+// decode hands each call its answers.
+func (r *request) decode(reply string) error {
+	if want := timeSize + r.answers*answerSize; len(reply) != want {
+		return fmt.Errorf("a reply of %d bytes, not %d: %.32q", len(reply), want, reply)
+	}
+	now, ok := number(reply)
+	if !ok {
+		return fmt.Errorf("a reply with no time: %.32q", reply)
+	}
+	reply = reply[timeSize:]
+	for _, c := range r.calls {
+		c.now = now
+		for i := range c.steps {
+			c.steps[i].answer, reply = parseAnswer(reply), reply[answerSize:]
+		}
+	}
+	return nil
+}
+
+// parseAnswer takes nonsense for unreadable state: the script checks only those
+// entries of a log that it can afford to.
+func parseAnswer(text string) answer {
+	used, ok1 := number(text[1:])
+	wait, ok2 := number(text[9:])
+	rest, ok3 := number(text[17:])
+	a := answer{status(text[0]), used, wait, rest}
+	if !ok1 || !ok2 || !ok3 || a.status > statusSkipped || wait < 0 || rest < 0 || used < 0 && a.status != statusStale {
+		return answer{status: statusUnreadable}
+	}
+	return a
+}
+
+// appendNumbers sends engine.Never as infinity.
+func appendNumbers(dst []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		f := float64(n)
+		if n == engine.Never {
+			f = math.Inf(1)
+		}
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
+	}
+	return dst
+}
+
+// number is the inverse of appendNumbers, for the first in text.
+func number(text string) (n int64, ok bool) {
+	f := math.Float64frombits(binary.LittleEndian.Uint64([]byte(text[:8])))
+	if math.IsInf(f, 1) {
+		return engine.Never, true
+	}
+	return int64(f), math.Abs(f) < 1<<62
+}
+
+func flag(set bool, bit byte) byte {
+	if set {
+		return bit
+	}
+	return 0
+}
