@@ -85,6 +85,7 @@ func (st *store) timedScripts() []script {
 		st.timed(odd, retries...),
 		st.timed(odd, do(saturate, 12)),
 		st.timed(odd, do(rewind, 0), do(wait, 20), do(rewind, 60)),
+		st.timed(limit.Per(3, time.Minute), do(alternate, 7)),
 	)
 	if st.batcher == nil {
 		return scripts

@@ -3,6 +3,7 @@ package backendtest
 import (
 	"time"
 
+	"github.com/weir/weir/backend"
 	"github.com/weir/weir/strategy"
 )
 
@@ -46,7 +47,7 @@ func rest(s *session, n int) {
 	}
 	s.pass(refill + time.Millisecond)
 	for _, st := range s.inUse {
-		c := s.charge("/"+st.String(), st, 0)
+		c := s.timedCharge(st, 0)
 		d := s.decide(Peek, c)[0]
 		s.require(d.At.After(before), Decision, "At has not moved on from %v", before)
 		s.insist(d.Remaining == capacity(c) || d.At.Sub(before) < refill, Refill, "%d remain after %v idle, and the capacity is %d", d.Remaining, d.At.Sub(before), capacity(c))
@@ -91,12 +92,39 @@ func rewind(s *session, n int) {
 	for _, st := range s.inUse {
 		s.drain(st)
 		for _, at := range []time.Time{now.Add(-time.Duration(n+1) * s.limit.Period()), now} {
-			s.trace.Logf("the clock is set to %v from where it was drained", at.Sub(now))
-			s.clock.Set(at)
-			ds, err := s.call(s.charge("/"+st.String(), st, 1))
-			s.insist(err == nil && len(ds) == 1 && !ds[0].Allowed, Backwards, "a drained budget does not refuse, though no time has passed")
+			s.insist(!s.passesAt(at, now, s.timedCharge(st, 1)), Backwards, "a drained budget does not refuse, though no time has passed")
 		}
 	}
+}
+
+// alternate takes 1 at a time while the clock alternates between now and ten
+// periods ago. Unlike rewind, it has calls admitted at the earlier time.
+func alternate(s *session, n int) {
+	if s.batcher == nil {
+		return
+	}
+	now := s.clock.Now()
+	defer s.clock.Set(now)
+	for _, st := range s.inUse {
+		passed := 0
+		for range n {
+			for _, at := range []time.Time{now.Add(-10 * s.limit.Period()), now} {
+				if s.passesAt(at, now, s.timedCharge(st, 1)) {
+					passed++
+				}
+				s.insist(passed <= 2*s.room(st), Backwards, "%d passed at two instants, and the capacity is %d", passed, s.room(st))
+			}
+		}
+	}
+}
+
+// passesAt sets the clock, and reports whether c is admitted then.
+func (s *session) passesAt(at, now time.Time, c backend.Charge) bool {
+	s.trace.Logf("the clock is set to %v from its latest time", at.Sub(now))
+	s.clock.Set(at)
+	ds, err := s.call(c)
+	s.insist(err == nil && len(ds) == 1, Backwards, "a valid call is an error")
+	return ds[0].Allowed
 }
 
 // refundExpired refunds an admission that has expired, which must change nothing.

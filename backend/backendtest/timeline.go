@@ -41,9 +41,14 @@ func use(st strategy.Strategy) step {
 // smallLog is a count that no store's sliding log finds too large.
 const smallLog = 2000
 
+// timedCharge names the strategy in the key too, as the unset one is also one of the five.
+func (s *session) timedCharge(st strategy.Strategy, cost int) backend.Charge {
+	return s.charge("/"+st.String(), st, cost)
+}
+
 // takeTimed takes from the budget of one strategy, and judges the answer.
 func (s *session) takeTimed(st strategy.Strategy, cost int) limit.Decision {
-	c := s.charge("/"+st.String(), st, cost)
+	c := s.timedCharge(st, cost)
 	previous := s.latest
 	d := s.decide(Refusal, c)[0]
 	if d.At.Before(previous) {

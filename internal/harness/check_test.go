@@ -69,7 +69,7 @@ func TestACallThatHangsFailsTheRunWithoutShrinking(t *testing.T) {
 func TestASeedRepeatsTheScriptThatItNames(t *testing.T) {
 	gen := rapid.Custom(func(t *rapid.T) Script[*tally] { return adding(rapid.Int().Draw(t, "n")) })
 	seed := flag.Lookup("rapid.seed").Value
-	defer seed.Set(seed.String())
+	defer func(was string) { _ = seed.Set(was) }(seed.String())
 	var third []int
 	for i, s := range []string{"7", "9"} {
 		if err := seed.Set(s); err != nil {

@@ -240,6 +240,11 @@ var faults = map[string]fault{
 			f.renew()
 		}
 	})},
+	"refills a span twice once the clock has gone back": {Backwards, onClockMove(func(f *faulty, by time.Duration) {
+		if d, _ := f.honest(0); by < 0 && d.Allowed {
+			f.renew()
+		}
+	})},
 	"mints one more when idle": {Refill, onClockMove(func(f *faulty, by time.Duration) {
 		if by >= 3*time.Hour && f.limit.Count() > 0 {
 			f.Bucket = tokenbucket.New(f.limit.WithBurst(f.limit.Count()+1), limit.WithClock(f.clock))

@@ -34,6 +34,7 @@ func fixedScripts() []script {
 		{do(saturate, 40)},
 		{do(drain, 0), do(idle, 0), do(idle, 50)},
 		{do(rewind, 0), do(pass, 40), do(rewind, 1), do(rewind, 3600), do(retry, 0)},
+		{do(pass, 160), do(alternate, 25)},
 		{do(race, 3)},
 		{do(waitFree, 0), do(waitFree, 1), do(waitOut, 0), do(waitOut, 1), do(waitOut, 4), do(waitOut, 6)},
 		{do(abandonEarly, 0), do(abandon, 4), do(abandon, 0), do(drain, 0), do(abandonEarly, 0)},

@@ -115,6 +115,23 @@ func rewind(s *session, n int) {
 	}
 }
 
+// alternate takes 1 at a time while the clock alternates between now and ten
+// periods ago. Unlike rewind, it has calls admitted at the earlier time.
+func alternate(s *session, n int) {
+	now, passed := s.clock.Now(), 0
+	defer s.forget()
+	for range n {
+		for _, at := range []time.Time{now.Add(-10 * s.limit.Period()), now} {
+			s.trace.Logf("the clock is set to %v from where it began", at.Sub(now))
+			s.clock.Set(at)
+			if d, err := s.call(1); err == nil && d.Allowed {
+				passed++
+			}
+			s.require(passed <= 2*s.capacity, Backwards, "%d passed at two instants, and the capacity is %d", passed, s.capacity)
+		}
+	}
+}
+
 // saturate takes all that it can for n periods, the moment that it can.
 func saturate(s *session, n int) {
 	const patience = 10 // periods; a sliding window may need two
