@@ -24,8 +24,8 @@ func scriptOf(l limit.Limit, steps ...step) script { return script{Limit: l, Ste
 // timed returns a script that plays the steps on a timeline for each strategy.
 func (st *store) timed(l limit.Limit, steps ...step) script {
 	sc := scriptOf(l)
-	for _, strat := range st.strategies() {
-		sc.Steps = append(sc.Steps, use(strat))
+	for _, kind := range st.strategies() {
+		sc.Steps = append(sc.Steps, use(kind))
 	}
 	sc.Steps = append(sc.Steps, steps...)
 	return sc
@@ -33,10 +33,10 @@ func (st *store) timed(l limit.Limit, steps ...step) script {
 
 // onEach returns a script for each strategy, which plays the cases on one budget.
 func (st *store) onEach(l limit.Limit, cases ...budgetCase) (scripts []script) {
-	for _, strat := range st.strategies() {
+	for _, kind := range st.strategies() {
 		sc := scriptOf(l)
 		for _, f := range cases {
-			sc.Steps = append(sc.Steps, do(func(s *session, _ int) { f(s, limited(s.charge("", strat, 0), l.Count())) }, 0))
+			sc.Steps = append(sc.Steps, do(func(s *session, _ int) { f(s, limited(s.charge("", kind, 0), l.Count())) }, 0))
 		}
 		scripts = append(scripts, sc)
 	}
