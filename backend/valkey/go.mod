@@ -1,0 +1,12 @@
+module github.com/weir/weir/backend/valkey
+
+go 1.26.0
+
+require (
+	github.com/weir/weir v0.0.0-20261225055046-145844d1c07e
+	github.com/valkey-io/valkey-go v1.0.80
+)
+
+require golang.org/x/sys v0.50.0 // indirect
+
+replace github.com/weir/weir => ../..
