@@ -1,0 +1,145 @@
+package txn
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/u128"
+)
+
+// The engine trusts its state, and divides by it. These bounds are wider than
+// anything it can reach, and narrow enough that none of its sums overflows.
+const (
+	maxTime int64 = 1 << 60 // 36,000 years either side of 1970
+	maxSpan       = 2 * int64(engine.Century/engine.StoreTick)
+)
+
+// decode is the inverse of encode, for the value of a key of the given kind.
+func decode(value []byte, kind engine.Kind) (engine.Budget, error) {
+	switch {
+	case value == nil:
+		return engine.Budget{}, nil
+	case len(value) > 0 && value[0] != formatVersion:
+		return engine.Budget{}, fmt.Errorf("unknown format version %d", value[0])
+	case len(value) < 2:
+		return engine.Budget{}, errors.New("the value is cut short")
+	}
+
+	var b engine.Budget
+	r := reader{rest: value[2:]}
+	blocked, stored := value[1]&blockedFlag != 0, engine.Kind(value[1]&^blockedFlag)
+	if blocked {
+		b.More = &engine.More{BlockedUntil: r.time("end of the block")}
+	}
+	if r.check(stored == kind || stored == 0 && blocked, "strategy") && stored != 0 {
+		r.usage(&b, kind)
+	}
+	if !r.check(len(r.rest) == 0, "length") {
+		return engine.Budget{}, r.err
+	}
+	return b, nil
+}
+
+// A reader keeps the first error. What it returns after one is never used.
+type reader struct {
+	rest []byte
+	err  error
+}
+
+// check reports whether all is well so far.
+func (r *reader) check(ok bool, field string) bool {
+	if !ok && r.err == nil {
+		r.err = fmt.Errorf("the %s is damaged", field)
+	}
+	return r.err == nil
+}
+
+// word reads a varint in its shortest form.
+func (r *reader) word(field string) uint64 {
+	n, size := binary.Uvarint(r.rest)
+	if !r.check(size == 1 || size > 1 && r.rest[size-1] != 0, field) {
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *reader) number(field string, least, most int64) int64 {
+	n := int64(r.word(field))
+	if !r.check(least <= n && n <= most, field) {
+		return 0
+	}
+	return n
+}
+
+func (r *reader) signed(field string) int64 {
+	n := r.word(field)
+	return int64(n>>1) ^ -int64(n&1)
+}
+
+func (r *reader) time(field string) int64 {
+	t := r.signed(field)
+	r.check(-maxTime <= t && t <= maxTime, field)
+	return t
+}
+
+func (r *reader) level(field string, most u128.Int) u128.Int {
+	n := u128.Int{Hi: r.word(field), Lo: r.word(field)}
+	r.check(!most.Less(n), field)
+	return n
+}
+
+func (r *reader) usage(b *engine.Budget, kind engine.Kind) {
+	count, period := r.number("count", 1, engine.MaxUsed), r.number("period", 1, engine.MaxUsed)
+	b.Rule = engine.StoredRule(kind, count, period, engine.StoreTick)
+	b.At = r.time("time")
+	b.Since = b.At - r.number("start of the usage", 0, b.At+maxTime)
+
+	switch kind {
+	case engine.FixedWindow:
+		if b.A = r.number("total", 0, engine.MaxUsed); b.A > 0 {
+			b.B = b.At + r.number("end of the window", 1, maxSpan)
+		}
+	case engine.SlidingWindow:
+		b.A, b.B = r.number("total", 0, engine.MaxUsed), r.number("previous total", 0, engine.MaxUsed)
+	case engine.SlidingLog:
+		r.log(b)
+	default:
+		r.bucket(b)
+	}
+}
+
+func (r *reader) bucket(b *engine.Budget) {
+	most := u128.Mul(engine.MaxUsed, b.Rule.Period)
+	b.State = b.WithLevel(r.level("level", u128.Min(most, u128.Mul(maxSpan, b.Rule.Count))))
+	for range r.number("number of refunds", 0, engine.MaxRefunds) {
+		m := more(b)
+		m.Refunds = append(m.Refunds, engine.Refund{
+			Charged: b.At + r.signed("time of a refunded charge"),
+			Done:    b.At - r.number("time of a refund", 0, b.At+maxTime),
+			Level:   r.level("refund", most),
+		})
+	}
+}
+
+func (r *reader) log(b *engine.Budget) {
+	var at int64
+	for i := range r.number("number of entries", 0, int64(len(r.rest)/2)) {
+		if i == 0 {
+			at = b.At - r.number("age of an entry", 0, b.Rule.Period-1)
+		} else {
+			at += r.number("time of an entry", 1, b.At-at)
+		}
+		b.B += r.number("cost of an entry", 1, engine.MaxUsed-b.B)
+		more(b).Log.Push(engine.Entry{At: at, Total: b.B})
+	}
+}
+
+func more(b *engine.Budget) *engine.More {
+	if b.More == nil {
+		b.More = engine.NewMore()
+	}
+	return b.More
+}

@@ -1,0 +1,145 @@
+// Package txn makes a whole backend, with all five strategies and every ability,
+// of any store that can change a few keys atomically.
+//
+//	b, err := txn.New(store) // store has one method: see Store
+//	if err != nil {
+//		return err
+//	}
+//	client, err := backend.NewClient(b)
+//
+// The state is read, decided on in Go and written back, which takes two round
+// trips or more. Calls that arrive meanwhile share the next transaction, so a hot
+// key has one writer in each process.
+//
+// For PostgreSQL and DynamoDB, use the modules of those names, which rest on this
+// package. For a store that runs Lua, package lua needs only one round trip.
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/internal/budget"
+	"github.com/weir/weir/internal/coalesce"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/limit"
+)
+
+// maxCharges bounds the work that is done while a transaction holds its locks.
+const maxCharges = 4096
+
+// A Backend is a [backend.Backend] on a [Store], with every optional ability. It
+// is safe for concurrent use, and needs no closing.
+//
+// A call returns as soon as its context ends, whatever the store does. If the
+// time went on races for its keys, the error is also [backend.ErrContention].
+type Backend struct {
+	store     Store
+	prefix    string
+	flights   *coalesce.Group[*call]
+	conflicts *conflicts
+}
+
+// An Option configures a [Backend].
+type Option func(*Backend)
+
+// WithPrefix starts every key with prefix, so that several applications can
+// share a store. It is up to 64 bytes of printable ASCII, without "{" or "#".
+// The default is none.
+func WithPrefix(prefix string) Option { return func(b *Backend) { b.prefix = prefix } }
+
+// New returns a Backend on store, which it does not touch yet.
+func New(store Store, opts ...Option) (*Backend, error) {
+	if store == nil {
+		return nil, errors.New("txn: the store is nil")
+	}
+	b := &Backend{store: store, conflicts: newConflicts()}
+	for _, opt := range opts {
+		opt(b)
+	}
+	if err := checkPrefix(b.prefix); err != nil {
+		return nil, err
+	}
+	b.flights = coalesce.New(maxCharges, backend.MaxBatch, b.fly)
+	return b, nil
+}
+
+// Take implements [backend.Backend].
+func (b *Backend) Take(ctx context.Context, key string, l limit.Limit, cost int) (limit.Decision, error) {
+	ds, err := b.TakeAll(ctx, []backend.Charge{{Key: key, Limit: l, Cost: cost}})
+	if err != nil {
+		return limit.Decision{}, err
+	}
+	return ds[0], nil
+}
+
+// TakeAll implements [backend.Batcher]. A batch is one atomic step, whatever its groups.
+func (b *Backend) TakeAll(ctx context.Context, charges []backend.Charge) ([]limit.Decision, error) {
+	if err := cmp.Or(backend.Validate(charges...), ctx.Err()); err != nil {
+		return nil, err
+	}
+	ds := make([]limit.Decision, len(charges))
+	if len(charges) == 0 {
+		return ds, nil
+	}
+	c := b.newCall(charges...)
+	c.step = func(slots []*slot, now int64) {
+		passes := true
+		for i, s := range slots {
+			passes = passes && !s.Vetoes(c.charges[i], now)
+		}
+		for i, s := range slots {
+			ds[i] = s.Decide(c.charges[i], now, passes)
+		}
+	}
+	if err := b.do(ctx, c); err != nil {
+		return nil, err
+	}
+	return ds, nil
+}
+
+// Settle implements [backend.Settler].
+func (b *Backend) Settle(ctx context.Context, charge backend.Charge, d limit.Decision, actual int) error {
+	if err := backend.ValidateSettle(charge, d, actual); err != nil {
+		return err
+	}
+	c := b.newCall(charge)
+	receipt := engine.NewReceipt(c.charges[0], d)
+	c.step = func(slots []*slot, now int64) { slots[0].Settle(receipt, now, int64(actual)) }
+	return b.do(ctx, c)
+}
+
+// Block implements [backend.Blocker].
+func (b *Backend) Block(ctx context.Context, charge backend.Charge, d time.Duration) error {
+	if err := cmp.Or(backend.Validate(charge), ctx.Err()); err != nil || d <= 0 {
+		return err
+	}
+	c := b.newCall(charge)
+	c.step = func(slots []*slot, now int64) { slots[0].Block(now, c.charges[0].Rule.Span(d)) }
+	return b.do(ctx, c)
+}
+
+// Reset implements [backend.Resetter]. It also removes state that is unreadable.
+func (b *Backend) Reset(ctx context.Context, charge backend.Charge) error {
+	if err := backend.Validate(charge); err != nil {
+		return err
+	}
+	c := b.newCall(charge)
+	c.blind = true
+	c.step = func(slots []*slot, _ int64) { *slots[0] = slot{opened: true} }
+	return b.do(ctx, c)
+}
+
+// ReturnsPromptly tells a [backend.Client] that calls end with their context.
+func (*Backend) ReturnsPromptly(coalesce.Token) {}
+
+func (b *Backend) newCall(charges ...backend.Charge) *call {
+	c := &call{keys: make([]string, len(charges)), charges: make([]engine.Charge, len(charges))}
+	for i, charge := range charges {
+		c.keys[i], c.charges[i] = key(b.prefix, charge), budget.Charge(charge)
+	}
+	return c
+}
