@@ -1,0 +1,190 @@
+package httplimit
+
+import (
+	"math/bits"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/limit"
+	"github.com/weir/weir/policy"
+)
+
+// Canonical, so that they index a Header without the cost of its methods.
+const (
+	policyField     = "Ratelimit-Policy"
+	stateField      = "Ratelimit"
+	retryAfterField = "Retry-After"
+)
+
+const (
+	// maxInteger is the largest in a structured field (RFC 9651).
+	maxInteger = 999_999_999_999_999
+	// maxLines bounds the search for a name in the lines of other middlewares.
+	maxLines = 16
+)
+
+// SetHeaders describes v in h as the middlewares do by default, for a handler that
+// asks a policy itself. It adds an item to RateLimit and RateLimit-Policy for each
+// rule that is neither a dry run nor unlimited. If v is a refusal that waiting can
+// end, it sets Retry-After.
+func SetHeaders(h http.Header, v policy.Verdict) {
+	addItems(h, v.Rules)
+	setRetryAfter(h, &v.Decision)
+}
+
+func setRetryAfter(h http.Header, d *limit.Decision) {
+	switch {
+	case d.Allowed:
+	case d.RetryAfter == limit.Never:
+		delete(h, retryAfterField)
+	case d.RetryAfter > 0:
+		h[retryAfterField] = []string{strconv.FormatInt(seconds(d.RetryAfter), 10)}
+	}
+}
+
+// advertised reports whether clients are told of a rule's budget.
+func advertised(o *policy.Outcome) bool {
+	return !o.DryRun && !o.Limit.IsUnlimited() && !o.Limit.IsZero()
+}
+
+func violated(o *policy.Outcome) bool { return !o.DryRun && !o.Allowed }
+
+// addItems adds a line to each of the IETF's fields, and returns the names under
+// which the violated rules stand there.
+func addItems(h http.Header, rules []policy.Outcome) (violations []string) {
+	var policyBuf, stateBuf [160]byte
+	policies, states := policyBuf[:0], stateBuf[:0]
+	earlier := h[policyField]
+	for i := range rules {
+		o := &rules[i]
+		name := printable(o.Name)
+		if advertised(o) {
+			if len(earlier) > 0 || len(policies) > 0 {
+				name = distinct(name, earlier, string(policies))
+			}
+			policies = appendPolicy(appendItem(policies, name), o.Limit)
+			states = appendState(appendItem(states, name), &o.Decision)
+		}
+		if violated(o) {
+			violations = append(violations, name)
+		}
+	}
+	if len(policies) > 0 {
+		both := string(append(policies, states...))
+		addLines(h, earlier, both[:len(policies)], both[len(policies):])
+	}
+	return violations
+}
+
+// addLines takes h's RateLimit-Policy as earlier, which spares a look-up.
+func addLines(h http.Header, earlier []string, policies, states string) {
+	if earlierStates := h[stateField]; len(earlier) > 0 || len(earlierStates) > 0 {
+		h[policyField], h[stateField] = append(earlier, policies), append(earlierStates, states)
+		return
+	}
+	lines := []string{policies, states}
+	h[policyField], h[stateField] = lines[:1:1], lines[1:]
+}
+
+// distinct returns name, or name#2, name#3 and so on if an item has it already.
+func distinct(name string, earlier []string, own string) string {
+	if len(earlier) > maxLines {
+		earlier = nil
+	}
+	for n, candidate := 2, name; ; n++ {
+		var buf [64]byte
+		item := string(append(appendItem(buf[:0], candidate), ';'))
+		has := func(line string) bool { return strings.Contains(line, item) }
+		if !has(own) && !slices.ContainsFunc(earlier, has) {
+			return candidate
+		}
+		candidate = name + "#" + strconv.Itoa(n)
+	}
+}
+
+// printable percent-encodes the bytes that a structured field's string cannot hold.
+func printable(name string) string {
+	if !strings.ContainsFunc(name, unprintable) {
+		return name
+	}
+	const hex = "0123456789ABCDEF"
+	var b []byte
+	for _, c := range []byte(name) {
+		if unprintable(rune(c)) {
+			b = append(b, '%', hex[c>>4], hex[c&15])
+		} else {
+			b = append(b, c)
+		}
+	}
+	return string(b)
+}
+
+func unprintable(r rune) bool { return r < ' ' || r > '~' }
+
+// appendItem starts the next item of a list with a printable name.
+func appendItem(list []byte, name string) []byte {
+	if len(list) > 0 {
+		list = append(list, ", "...)
+	}
+	list = append(list, '"')
+	for i := range len(name) {
+		if name[i] == '"' || name[i] == '\\' {
+			list = append(list, '\\')
+		}
+		list = append(list, name[i])
+	}
+	return append(list, '"')
+}
+
+func appendPolicy(item []byte, l limit.Limit) []byte {
+	q, w := quota(l)
+	return appendParameter(appendParameter(item, 'q', q), 'w', w)
+}
+
+// appendState says everything twice, because drafts of the specification differ on
+// the names, and a client ignores those that it does not know.
+func appendState(item []byte, d *limit.Decision) []byte {
+	r, t := int64(d.Remaining), seconds(reset(d))
+	item = appendParameter(appendParameter(item, 'r', r), 't', t)
+	return appendParameter(appendParameter(item, 'a', r), 'w', t)
+}
+
+func appendParameter(item []byte, key byte, n int64) []byte {
+	return strconv.AppendInt(append(item, ';', key, '='), min(max(n, 0), maxInteger), 10)
+}
+
+// quota returns l as a count in whole seconds. The period is rounded up, and the
+// count grows with it but is rounded down, so the rate is never overstated.
+func quota(l limit.Limit) (count, window int64) {
+	period := l.Period()
+	window = seconds(period)
+	if period%time.Second == 0 {
+		return int64(l.Count()), window
+	}
+	hi, lo := bits.Mul64(uint64(l.Count()), uint64(window)*uint64(time.Second))
+	if hi >= uint64(period) {
+		return maxInteger, window
+	}
+	scaled, _ := bits.Div64(hi, lo, uint64(period))
+	return int64(min(scaled, maxInteger)), window
+}
+
+// reset returns when a client should expect more budget. For a refusal that is when
+// the request fits, and not when a bucket is full: Retry-After may be no earlier.
+func reset(d *limit.Decision) time.Duration {
+	if !d.Allowed && d.RetryAfter != limit.Never {
+		return d.RetryAfter
+	}
+	return d.ResetAfter
+}
+
+// seconds rounds up.
+func seconds(d time.Duration) int64 {
+	if d <= 0 {
+		return 0
+	}
+	return int64((d-1)/time.Second) + 1
+}

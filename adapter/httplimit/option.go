@@ -1,0 +1,137 @@
+package httplimit
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/clock"
+	"github.com/weir/weir/policy"
+)
+
+// An Option configures a middleware. One with a bad value panics, and so does a
+// function that is given one which it would ignore.
+type Option interface{ apply(*config) }
+
+// WithTrusted names the proxies whose forwarding header [ByIP] believes, as
+// [ClientIP] describes. By default there are none. It adds to any named before.
+func WithTrusted(proxies ...netip.Prefix) Option {
+	trusted := make([]netip.Prefix, len(proxies))
+	for i, p := range proxies {
+		trusted[i] = trustedPrefix(p)
+	}
+	return option{"WithTrusted", forAddresses, func(c *config) {
+		c.clients.trusted = slices.Concat(c.clients.trusted, trusted)
+	}}
+}
+
+// TrustUnixSockets is [WithTrusted] for a proxy that connects over a Unix socket,
+// and so has no address.
+func TrustUnixSockets() Option {
+	return option{"TrustUnixSockets", forAddresses, func(c *config) { c.clients.trustUnix = true }}
+}
+
+// WithClientHeader names the one header in which trusted proxies pass the client's
+// address: "X-Forwarded-For", which is the default, "Forwarded" (RFC 7239), or any
+// other whose last line is one address, such as "X-Real-IP". It needs [WithTrusted]
+// or [TrustUnixSockets].
+func WithClientHeader(name string) Option {
+	require(isToken(name), "WithClientHeader: %q is not the name of a header", name)
+	return option{"WithClientHeader", forAddresses, func(c *config) { c.clients.header = http.CanonicalHeaderKey(name) }}
+}
+
+// WithIPv6Prefix sets how many leading bits of an IPv6 address make one client,
+// from 1 to 128. The default is 64. Many homes have a /56, and many sites a /48.
+func WithIPv6Prefix(bits int) Option {
+	require(bits >= 1 && bits <= 128, "WithIPv6Prefix: %d is not from 1 to 128", bits)
+	return option{"WithIPv6Prefix", forAddresses, func(c *config) { c.clients.ipv6Bits = bits }}
+}
+
+// WithBackend keeps the budgets of [ByIP] in b, where all middlewares of the same
+// name share them; see [WithName]. A bare store gets a default [backend.Client], so
+// an outage is answered by the fallback. A Client's strategy is followed.
+func WithBackend(b backend.Backend) Option {
+	require(b != nil, "WithBackend: the backend is nil")
+	return option{"WithBackend", forStore, func(c *config) { c.backend = b }}
+}
+
+// WithName names the rule of [ByIP] or [Keyed] in responses, in verdicts and in a
+// backend. The defaults are "ip:" with the limit, as in "ip:100/min", and "default".
+//
+// A backend cannot tell a second route from a second process. So give different
+// names to routes that have equal limits but should not share a budget. A name of
+// your own also keeps the usage when the limit changes.
+func WithName(name string) Option {
+	require(name != "" && len(name) <= maxNameLen, "WithName: %.64q is not 1 to %d bytes long", name, maxNameLen)
+	return option{"WithName", forOneRule, func(c *config) { c.name = name }}
+}
+
+// WithHeaders chooses the fields that tell clients of their budget. The default is [IETF].
+func WithHeaders(s HeaderStyle) Option {
+	x := s &^ IETF
+	require(x == 0 || x == XRateLimit || x == XRateLimitSeconds,
+		"WithHeaders: style %d is not IETF, one of the X-RateLimit styles, or IETF with one", s)
+	return option{"WithHeaders", forMiddleware, func(c *config) { c.style = s }}
+}
+
+// WithWait holds a request for up to d, in real time, if that lets it through. One
+// whose turn is known to be later is refused at once. Each that waits holds its
+// connection and a goroutine. The default of 0 never waits.
+//
+// Under [Policy] this uses [policy.Policy.Wait], so a refusal starts no BlockFor.
+func WithWait(d time.Duration) Option {
+	require(d >= 0 && d <= maxWait, "WithWait: %v is not from 0 to %v", d, maxWait)
+	return option{"WithWait", forMiddleware, func(c *config) { c.wait = d }}
+}
+
+// OnRefused replaces the 429: f writes the status and the body. The fields of
+// [WithHeaders] and Retry-After are set by then.
+func OnRefused(f func(w http.ResponseWriter, r *http.Request, v policy.Verdict)) Option {
+	require(f != nil, "OnRefused: the function is nil")
+	return option{"OnRefused", forMiddleware, func(c *config) { c.onRefused = f }}
+}
+
+// OnError replaces the 503 that is sent when the limiter fails, or the request's
+// context ends before it has answered. Either f writes a response and returns
+// false, or it returns true, and the request is served without a limit. The error
+// may quote a key, so keep it out of the response.
+func OnError(f func(w http.ResponseWriter, r *http.Request, err error) (serve bool)) Option {
+	require(f != nil, "OnError: the function is nil")
+	return option{"OnError", forMiddleware, func(c *config) { c.onError = f }}
+}
+
+// Observe has f called with each verdict of [ByIP] or [Keyed], as a policy calls
+// its Config.Observe. The verdict has one rule, named by [WithName], and no policy.
+func Observe(f func(context.Context, policy.Verdict)) Option {
+	require(f != nil, "Observe: the function is nil")
+	return option{"Observe", forOneRule, func(c *config) { c.observe = f }}
+}
+
+// A ClockOption is both an [Option] and a [TransportOption].
+type ClockOption struct{ clock clock.Clock }
+
+// WithClock sets the clock of what this package makes: the limiters or the Client
+// of [ByIP], and the pauses of a [Transport]. A manager, a policy or a limiter
+// that it is given keeps its own. The default is [clock.System].
+func WithClock(c clock.Clock) ClockOption { return ClockOption{c} }
+
+func (o ClockOption) apply(c *config) {
+	option{"WithClock", forMiddleware, func(c *config) { c.clock = o.get() }}.apply(c)
+}
+
+func (o ClockOption) applyTransport(t *transport) { t.clock = o.get() }
+
+func (o ClockOption) get() clock.Clock {
+	require(o.clock != nil, "WithClock: the clock is nil")
+	return o.clock
+}
+
+func require(ok bool, format string, args ...any) {
+	if !ok {
+		panic("httplimit: " + fmt.Sprintf(format, args...))
+	}
+}
