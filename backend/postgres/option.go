@@ -1,0 +1,60 @@
+package postgres
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// maxName is the length at which PostgreSQL would cut a name short.
+const maxName = 63
+
+// An Option configures a [Backend].
+type Option func(*config)
+
+// WithTable names the table. The default is "weir_budgets". The name is quoted,
+// so letter case counts, and a dot is part of it.
+func WithTable(name string) Option { return func(c *config) { c.table = name } }
+
+// WithSchema names the table's schema, quoted likewise. The default, "", leaves
+// it to the connection's search_path.
+func WithSchema(name string) Option { return func(c *config) { c.schema = name } }
+
+// WithPrefix starts every key with prefix, so that several applications can
+// share a table. See [txn.WithPrefix] for what it may hold.
+func WithPrefix(prefix string) Option { return func(c *config) { c.prefix = prefix } }
+
+type config struct{ schema, table, prefix string }
+
+func configure(opts []Option) (config, error) {
+	c := config{table: "weir_budgets"}
+	for _, opt := range opts {
+		opt(&c)
+	}
+	if c.table == "" {
+		return c, fmt.Errorf("postgres: table %q: the name is empty", c.table)
+	}
+	return c, cmp.Or(checkName("table", c.table), checkName("schema", c.schema))
+}
+
+func checkName(what, name string) error {
+	switch {
+	case len(name) > maxName:
+		return fmt.Errorf("postgres: %s %.64q: %d bytes is over the limit of %d", what, name, len(name), maxName)
+	case strings.ContainsRune(name, 0) || !utf8.ValidString(name):
+		return fmt.Errorf("postgres: %s %q: a name must be UTF-8, without NUL", what, name)
+	default:
+		return nil
+	}
+}
+
+// quoted returns the table's name as it stands in SQL.
+func (c config) quoted() string {
+	if c.schema == "" {
+		return pgx.Identifier{c.table}.Sanitize()
+	}
+	return pgx.Identifier{c.schema, c.table}.Sanitize()
+}

@@ -1,0 +1,221 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/backend/txn"
+	"github.com/weir/weir/internal/testserver"
+	"github.com/weir/weir/limit"
+)
+
+const listKeys = "SELECT convert_from(key, 'UTF8') FROM TABLE_NAME ORDER BY key"
+
+func TestABatchTakesTwoRoundTripsInEveryExecMode(t *testing.T) {
+	proxy := testserver.StartProxy(t, shared.Get(t).Addr())
+	for mode := pgx.QueryExecModeCacheStatement; mode <= pgx.QueryExecModeSimpleProtocol; mode++ {
+		b := open(t, connect(t, testserver.PostgresURL(proxy.Addr()), func(c *pgxpool.Config) {
+			c.MaxConns, c.ConnConfig.DefaultQueryExecMode = 1, mode
+			c.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
+		}))
+		refused := append(charges("a", "z"), backend.Charge{Key: "y", Limit: slow, Cost: 1001})
+		for i, batch := range [][]backend.Charge{charges("a", "b", "c"), charges("a"), refused} {
+			before := proxy.RoundTrips()
+			_, err := b.TakeAll(t.Context(), batch)
+			if trips := proxy.RoundTrips() - before; err != nil || trips != 2 {
+				t.Errorf("%v, batch %d: %d round trips, %v; want 2", mode, i, trips, err)
+			}
+		}
+	}
+}
+
+// Behind PgBouncer, the next transaction may be on another session.
+func TestNothingIsLeftInTheSession(t *testing.T) {
+	b := open(t, connect(t, shared.Get(t).URL(), func(c *pgxpool.Config) { c.MaxConns = 1 }))
+	take(t, b, "k", slow, 1)
+	left := query[string](t, b, `SELECT name FROM pg_settings WHERE source = 'session'
+		UNION ALL SELECT statement FROM pg_prepared_statements WHERE statement NOT LIKE '%pg_prepared_statements%'
+		UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`)
+	if len(left) > 0 {
+		t.Errorf("the session holds %q", left)
+	}
+}
+
+func TestInstancesOnOneKeyAdmitExactlyTheLimit(t *testing.T) {
+	table := newTable()
+	var calls, admitted atomic.Int32
+	var wg sync.WaitGroup
+	for range 4 {
+		b := open(t, connect(t, shared.Get(t).URL(), func(c *pgxpool.Config) {
+			c.ConnConfig.RuntimeParams["default_transaction_isolation"] = "serializable"
+		}), WithTable(table))
+		for range 16 {
+			wg.Go(func() {
+				for calls.Add(1) <= 5000 {
+					if d, err := b.Take(t.Context(), "hot", slow, 1); err != nil {
+						t.Error(err)
+					} else if d.Allowed {
+						admitted.Add(1)
+					}
+				}
+			})
+		}
+	}
+	wg.Wait()
+	if n := admitted.Load(); n != 1000 {
+		t.Errorf("admitted %d, want 1000", n)
+	}
+}
+
+// A deadlock would be broken by lock_timeout and tried again, so look at the locks themselves.
+func TestBatchesInOppositeOrdersLockInOneOrder(t *testing.T) {
+	b := fresh(t)
+	exec(t, b, `CREATE TABLE `+b.store.config.table+`_order (n serial, key bytea);
+		CREATE FUNCTION TABLE_NAME() RETURNS trigger LANGUAGE plpgsql AS
+			'BEGIN INSERT INTO `+b.store.config.table+`_order (key) VALUES (NEW.key); RETURN NEW; END';
+		CREATE TRIGGER note BEFORE INSERT ON TABLE_NAME FOR EACH ROW EXECUTE FUNCTION TABLE_NAME()`)
+	var wg sync.WaitGroup
+	for i, instance := range []*Backend{b, sibling(t, b)} {
+		batch := charges("a", "b", "c")
+		if i == 1 {
+			slices.Reverse(batch)
+		}
+		wg.Go(func() {
+			for range 50 {
+				if _, err := instance.TakeAll(t.Context(), batch); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	orders := query[string](t, b, "SELECT DISTINCT string_agg(convert_from(key, 'UTF8'), ' ' ORDER BY n) FROM "+b.store.config.table+"_order GROUP BY xmin::text")
+	if diff := cmp.Diff([]string{"{a}:t {b}:t {c}:t"}, orders); diff != "" {
+		t.Errorf("orders of locking (-want +got):\n%s", diff)
+	}
+	if d := take(t, b, "b", slow, 0); d.Used != 100 {
+		t.Errorf("%d used, want 100", d.Used)
+	}
+}
+
+func TestOnlyUsageLeavesARow(t *testing.T) {
+	b := fresh(t)
+	take(t, b, "peeked", slow, 0)
+	take(t, b, "refused", slow, 1001)
+	take(t, b, "reset", slow, 1)
+	take(t, b, "seen", slow, 1)
+	testserver.Must(t, b.Reset(t.Context(), charges("reset")[0]))
+	batch := charges("beside", "seen", "spent")
+	batch[0].Peek, batch[1].Peek = true, true
+	_, err := b.TakeAll(t.Context(), batch)
+	testserver.Must(t, err)
+	if diff := cmp.Diff([]string{"{seen}:t", "{spent}:t"}, query[string](t, b, listKeys)); diff != "" {
+		t.Errorf("rows (-want +got):\n%s", diff)
+	}
+}
+
+func TestARowExpiresAtRestAndThenCountsForNothing(t *testing.T) {
+	b := fresh(t)
+	d := take(t, b, "k", slow, 3)
+	if got, want := query[time.Time](t, b, "SELECT expires FROM TABLE_NAME")[0], d.At.Add(d.ResetAfter); !got.Equal(want) {
+		t.Errorf("expires at %v, want %v", got, want)
+	}
+	exec(t, b, "UPDATE TABLE_NAME SET expires = now()")
+	b.store.sweeper.last = time.Now().Add(time.Hour)
+	if d := take(t, b, "k", slow, 1); d.Used != 1 {
+		t.Errorf("%d used, want 1", d.Used)
+	}
+}
+
+func TestADamagedRowIsAnErrorUntilReset(t *testing.T) {
+	b := fresh(t)
+	for _, state := range []string{`'\x09'`, "''"} {
+		take(t, b, "k", slow, 1)
+		exec(t, b, "UPDATE TABLE_NAME SET state = "+state)
+		if _, err := b.Take(t.Context(), "k", slow, 1); !errors.Is(err, backend.ErrUnreadable) {
+			t.Errorf("state %s: %v, want ErrUnreadable", state, err)
+		}
+		testserver.Must(t, b.Reset(t.Context(), charges("k")[0]))
+	}
+}
+
+func TestUpdatesAreHOT(t *testing.T) {
+	b := open(t, connect(t, shared.Get(t).URL(), func(c *pgxpool.Config) { c.MaxConns = 1 }))
+	for i := range 60 {
+		take(t, b, strconv.Itoa(i%20), slow, 1)
+	}
+	const count = "SELECT pg_stat_get_tuples_hot_updated('TABLE_NAME'::regclass) + pg_stat_get_xact_tuples_hot_updated('TABLE_NAME'::regclass)"
+	if hot := query[int](t, b, count)[0]; hot < 54 {
+		t.Errorf("%d of 60 updates were HOT", hot)
+	}
+}
+
+func TestALockedRowIsContentionAndALockedTableIsNot(t *testing.T) {
+	b := fresh(t)
+	take(t, b, "k", slow, 1)
+	for sql, want := range map[string]bool{"SELECT FROM TABLE_NAME FOR UPDATE": true, "LOCK TABLE TABLE_NAME": false} {
+		tx := hold(t, b, sql)
+		// A machine that stalls for half of the wait makes the server look silent.
+		var err error
+		for wait := 200 * time.Millisecond; wait < 10*time.Second; wait *= 2 {
+			ctx, cancel := context.WithTimeout(t.Context(), wait)
+			_, err = b.Take(ctx, "k", slow, 1)
+			if cancel(); !want || errors.Is(err, backend.ErrContention) {
+				break
+			}
+		}
+		if !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, backend.ErrContention) != want {
+			t.Errorf("behind %q: %v; want the deadline, with contention %v", sql, err, want)
+		}
+		testserver.Must(t, tx.Rollback(t.Context()))
+	}
+	if d := take(t, b, "k", slow, 1); d.Used != 2 {
+		t.Errorf("%d used, want 2", d.Used)
+	}
+}
+
+func TestAClientThatStopsLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	b := fresh(t)
+	other := sibling(t, b)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	var d limit.Decision
+	var otherErr error
+	err := b.store.Update(t.Context(), []string{"{k}:t"}, func(now time.Time, _ [][]byte) []txn.Write {
+		d, otherErr = other.Take(ctx, "k", slow, 1)
+		return []txn.Write{{Key: "{k}:t", Value: []byte("late"), Expires: now.Add(time.Hour)}}
+	})
+	if otherErr != nil || !d.Allowed || err == nil {
+		t.Errorf("the other got %+v, %v, and the late write %v; want it admitted, and the write failed", d, otherErr, err)
+	}
+}
+
+func TestARowThatCannotBeSeenIsAnError(t *testing.T) {
+	b := fresh(t)
+	exec(t, b, `CREATE FUNCTION TABLE_NAME() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+		CREATE TRIGGER swallow BEFORE INSERT ON TABLE_NAME FOR EACH ROW EXECUTE FUNCTION TABLE_NAME()`)
+	if d, err := b.Take(t.Context(), "k", slow, 1); err == nil {
+		t.Errorf("%+v, want an error", d)
+	}
+}
+
+func TestAConnectionToAReadOnlyServerIsNotKept(t *testing.T) {
+	b := open(t, connect(t, shared.Get(t).URL(), func(c *pgxpool.Config) { c.MaxConns = 1 }))
+	exec(t, b, "SET default_transaction_read_only = on")
+	if _, err := b.Take(t.Context(), "k", slow, 1); code(err) != "25006" {
+		t.Errorf("%v, want the server's refusal", err)
+	}
+	take(t, b, "k", slow, 1)
+}
