@@ -1,13 +1,14 @@
-# MODULES and PKGS narrow test, lint and fuzz: make test MODULES=. PKGS=./breaker/...
+# MODULES and PKGS narrow test, lint, fuzz and mutate: make test MODULES=. PKGS=./breaker/...
 MODULES ?=
 PKGS ?= ./...
 RAPID_SEED ?= 1
 TESTFLAGS ?=
 FUZZTIME ?= 30s
+MUTATEFLAGS ?=
 SOAK ?= 10m
 export MODULES PKGS RAPID_SEED TESTFLAGS FUZZTIME
 
-.PHONY: help test servers lint portable fuzz bench soak sync-versions check-install apidiff
+.PHONY: help test servers lint portable fuzz mutate bench soak sync-versions check-install apidiff
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +27,9 @@ portable: ## test the root module on 32 bits, and build it for Windows, macOS an
 
 fuzz: ## run each fuzz target for FUZZTIME (30s)
 	@scripts/fuzz.sh
+
+mutate: ## list the small changes to PKGS that their tests let through (MUTATEFLAGS=-h)
+	@nice go run ./internal/cmd/mutate $(MUTATEFLAGS) $(PKGS)
 
 bench: ## measure weir beside its peers
 	cd internal/bench && go run .
