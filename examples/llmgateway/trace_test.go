@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weir/weir/examples/llmgateway/gateway"
+	"github.com/weir/weir/internal/scenario"
+	"github.com/weir/weir/limit"
+)
+
+// Events fall on whole milliseconds, in each of which a whole number of tokens refills.
+const perMilli = 5
+
+// A ledger is a bucket kept the slow way: a queue of charges, the oldest refilling first.
+type ledger []*int
+
+func (l *ledger) charge(tokens int) *int {
+	*l = append(*l, &tokens)
+	return &tokens
+}
+
+func (l *ledger) refill(tokens int) {
+	for len(*l) > 0 && tokens >= *(*l)[0] {
+		tokens -= *(*l)[0]
+		*(*l)[0], *l = 0, (*l)[1:]
+	}
+	if len(*l) > 0 {
+		*(*l)[0] -= tokens
+	}
+}
+
+type call struct {
+	scenario.LLMCall
+	finish     chan struct{}
+	done       chan error
+	unrefilled *int // of its estimate; nil if it was refused
+}
+
+type event struct {
+	milli int64
+	call  *call
+	ends  bool
+}
+
+// schedule lets each call run for 25 ms a generated token, so that many overlap.
+func schedule(rows []scenario.LLMCall) (events []event) {
+	for _, row := range rows {
+		c := &call{LLMCall: row, finish: make(chan struct{}), done: make(chan error)}
+		start := row.At.Sub(rows[0].At).Milliseconds()
+		events = append(events, event{start, c, false}, event{start + 25*int64(row.Generated), c, true})
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.milli, b.milli) })
+	return events
+}
+
+func TestTheTotalChargedIsTheTrueTotalButForRefundsThatHadRefilled(t *testing.T) {
+	rows := scenario.LLMTrace(t)
+	tokens := limit.Per(perMilli*60_000, time.Minute)
+	synctest.Test(t, func(t *testing.T) {
+		if _, excess := replay(t, rows, tokens); excess != 0 {
+			t.Errorf("charged %d tokens too many", excess)
+		}
+	})
+}
+
+// With a burst of 4 s most calls outlast their charge, and a bucket remembers
+// too few refunds to tell exactly how much of each is left.
+func TestARefundInDoubtErrsSlightlyAndOnTheSafeSide(t *testing.T) {
+	rows := scenario.LLMTrace(t)
+	tokens := limit.Per(perMilli*60_000, time.Minute).WithBurst(20_000)
+	synctest.Test(t, func(t *testing.T) {
+		if charged, excess := replay(t, rows, tokens); excess < 0 || excess > charged/10_000 {
+			t.Errorf("charged %d tokens too many, of %d", excess, charged)
+		}
+	})
+}
+
+// replay returns the tokens charged, and by how many they exceed the true total
+// of the admitted calls and the refunds that had refilled.
+func replay(t *testing.T, rows []scenario.LLMCall, tokens limit.Limit) (charged, excess int) {
+	running := make(chan *call)
+	g, err := gateway.New(nil, func(context.Context, gateway.Request) (gateway.Reply, error) {
+		c := <-running
+		<-c.finish
+		return gateway.Reply{Tokens: c.Tokens}, nil
+	}, limit.MustParse("600/min"), tokens)
+	if err != nil {
+		t.Fatal(err)
+	}
+	used := func() int {
+		_, tokens, err := g.Used(t.Context(), "acme")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return tokens
+	}
+
+	var (
+		model                        ledger
+		now                          int64
+		admitted, truth, hadRefilled int
+	)
+	for _, e := range schedule(rows) {
+		time.Sleep(time.Duration(e.milli-now) * time.Millisecond)
+		model.refill(int(e.milli-now) * perMilli)
+		now = e.milli
+
+		before := used()
+		switch c := e.call; {
+		case !e.ends:
+			go func() {
+				_, err := g.Complete(t.Context(), gateway.Request{Tenant: "acme", MaxTokens: c.Estimate})
+				c.done <- err
+			}()
+			select {
+			case running <- c:
+				admitted, truth, c.unrefilled = admitted+1, truth+c.Tokens, model.charge(c.Estimate)
+			case err := <-c.done:
+				if !errors.As(err, new(gateway.BusyError)) {
+					t.Fatal(err)
+				}
+			}
+		case c.unrefilled != nil:
+			close(c.finish)
+			if err := <-c.done; err != nil {
+				t.Fatal(err)
+			}
+			owed := max(c.Estimate-c.Tokens, 0)
+			back := min(owed, *c.unrefilled)
+			*c.unrefilled -= back
+			hadRefilled += owed - back
+			model.charge(max(c.Tokens-c.Estimate, 0))
+		}
+		charged += used() - before
+	}
+
+	t.Logf("%d of %d calls admitted: %d tokens charged, %d used, %d had refilled", admitted, len(rows), charged, truth, hadRefilled)
+	if admitted == 0 || admitted == len(rows) {
+		t.Error("the limit should admit some calls, and refuse some")
+	}
+	return charged, charged - truth - hadRefilled
+}
