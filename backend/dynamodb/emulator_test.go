@@ -63,8 +63,6 @@ func newClient(addr string, transport *http.Transport, opts ...func(*dynamodb.Op
 	}, opts...)
 }
 
-func (e *emulator) Addr() string { return e.addr }
-
 func (e *emulator) Freeze() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

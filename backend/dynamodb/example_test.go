@@ -11,7 +11,7 @@ import (
 
 func Example() {
 	ctx := context.Background()
-	sdk, stop := dynamodb.Emulate() // in a program, the SDK's NewFromConfig(cfg)
+	sdk, stop := emulatedClient() // in a program, the SDK's NewFromConfig(cfg)
 	defer stop()
 
 	store, err := dynamodb.New(sdk, "limits")

@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/aws/aws-sdk-go-v2 v1.48.0
 	github.com/aws/aws-sdk-go-v2/service/dynamodb v1.74.1
-	github.com/weir/weir v0.0.0-20261225055639-9c14d7828bd8
+	github.com/weir/weir v0.0.0-20261225060012-348f947ad1e4
 	github.com/truora/minidyn v0.8.2
 )
 
@@ -15,6 +15,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/internal/accept-encoding v1.13.25 // indirect
 	github.com/aws/aws-sdk-go-v2/service/internal/endpoint-discovery v1.13.12 // indirect
 	github.com/aws/smithy-go v1.28.9 // indirect
+	github.com/google/go-cmp v0.7.0 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,28 +39,6 @@ func TestOnlyAChangeIsWritten(t *testing.T) {
 		if got := e.requests(); err != nil || got != tt.want {
 			t.Errorf("%s, %v; want %s", got, err, tt.want)
 		}
-	}
-}
-
-func TestInstancesOnOneKeyAdmitExactlyTheLimit(t *testing.T) {
-	_, e := fresh(t)
-	var calls, admitted atomic.Int32
-	var wg sync.WaitGroup
-	for range 4 {
-		b := instance(t, e.addr)
-		for range 16 {
-			wg.Go(func() {
-				for calls.Add(1) <= 5000 {
-					if take(t, b, "hot", slow, 1).Allowed {
-						admitted.Add(1)
-					}
-				}
-			})
-		}
-	}
-	wg.Wait()
-	if n := admitted.Load(); n != 1000 {
-		t.Errorf("admitted %d, want 1000", n)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/backend"
 	"github.com/weir/weir/backend/backendtest"
 	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/storetest"
 	"github.com/weir/weir/internal/testserver"
 	"github.com/weir/weir/limit"
 )
@@ -21,6 +22,7 @@ import (
 var shared = testserver.Share(func() (*testserver.Server, error) { return testserver.NewPostgres() })
 
 func TestMain(m *testing.M) {
+	storetest.Child(openChild)
 	code := m.Run()
 	_ = shared.Close()
 	os.Exit(code)

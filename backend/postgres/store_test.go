@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,32 +48,6 @@ func TestNothingIsLeftInTheSession(t *testing.T) {
 		UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`)
 	if len(left) > 0 {
 		t.Errorf("the session holds %q", left)
-	}
-}
-
-func TestInstancesOnOneKeyAdmitExactlyTheLimit(t *testing.T) {
-	table := newTable()
-	var calls, admitted atomic.Int32
-	var wg sync.WaitGroup
-	for range 4 {
-		b := open(t, connect(t, shared.Get(t).URL(), func(c *pgxpool.Config) {
-			c.ConnConfig.RuntimeParams["default_transaction_isolation"] = "serializable"
-		}), WithTable(table))
-		for range 16 {
-			wg.Go(func() {
-				for calls.Add(1) <= 5000 {
-					if d, err := b.Take(t.Context(), "hot", slow, 1); err != nil {
-						t.Error(err)
-					} else if d.Allowed {
-						admitted.Add(1)
-					}
-				}
-			})
-		}
-	}
-	wg.Wait()
-	if n := admitted.Load(); n != 1000 {
-		t.Errorf("admitted %d, want 1000", n)
 	}
 }
 

@@ -1,0 +1,5 @@
+package dynamodb_test
+
+import "github.com/weir/weir/backend/dynamodb"
+
+var emulatedClient = dynamodb.Emulate
