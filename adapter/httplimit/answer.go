@@ -8,44 +8,47 @@ import (
 	"github.com/weir/weir/policy"
 )
 
-// admitsOne is admits for the decision of a middleware with one rule.
-func (c *config) admitsOne(w http.ResponseWriter, r *http.Request, d *limit.Decision, err error) bool {
-	if err != nil {
-		return c.admitsAnyway(w, r, err)
-	}
-	if d.Allowed && c.observe == nil {
-		// A Verdict would escape to the heap, and nobody is there to read it.
-		c.style.describe(w.Header(), []policy.Outcome{{Name: c.name, Decision: *d}}, c.clock)
-		return true
-	}
-	v := policy.Verdict{Decision: *d, Rules: []policy.Outcome{{Name: c.name, Decision: *d}}}
-	if c.observe != nil {
-		c.observe(r.Context(), v)
-	}
-	return c.admits(w, r, &v)
-}
-
 // admits reports whether the request goes on. If not, it has been answered.
 func (c *config) admits(w http.ResponseWriter, r *http.Request, v *policy.Verdict) bool {
-	h := w.Header()
-	violations := c.style.describe(h, v.Rules, c.clock)
-	if v.Allowed {
-		return true
-	}
-	setRetryAfter(h, &v.Decision)
-	if c.onRefused != nil {
+	c.answer(w, &v.Decision, v.Rules)
+	if !v.Allowed && c.onRefused != nil {
 		c.onRefused(w, r, *v)
-	} else {
-		refusal(&v.Decision, violations).write(w)
 	}
-	return false
+	return v.Allowed
+}
+
+// admitsOne is admits for a middleware with one rule. A Verdict escapes to the heap,
+// so it makes none that nobody would read.
+func (c *config) admitsOne(w http.ResponseWriter, r *http.Request, d *limit.Decision) bool {
+	if c.observe != nil || !d.Allowed && c.onRefused != nil {
+		v := policy.Verdict{Decision: *d, Rules: []policy.Outcome{{Name: c.name, Decision: *d}}}
+		if c.observe != nil {
+			c.observe(r.Context(), v)
+		}
+		return c.admits(w, r, &v)
+	}
+	if !c.sole.answer(w, d) {
+		c.answer(w, d, []policy.Outcome{{Name: c.name, Decision: *d}})
+	}
+	return d.Allowed
+}
+
+// answer sets the fields, and writes a refusal unless OnRefused will.
+func (c *config) answer(w http.ResponseWriter, d *limit.Decision, rules []policy.Outcome) {
+	h := w.Header()
+	var buf [64]byte
+	violations := c.style.describe(h, rules, c.clock, buf[:0])
+	setRetryAfter(h, d)
+	if !d.Allowed && c.onRefused == nil {
+		writeRefusal(w, d, violations)
+	}
 }
 
 func (c *config) admitsAnyway(w http.ResponseWriter, r *http.Request, err error) bool {
 	if c.onError != nil {
 		return c.onError(w, r, err)
 	}
-	unavailable().write(w)
+	writeProblem(w, http.StatusServiceUnavailable, []byte(unavailable))
 	return false
 }
 
@@ -53,4 +56,39 @@ func (c *config) admitsAnyway(w http.ResponseWriter, r *http.Request, err error)
 // turn that comes exactly at the bound does not race with it.
 func (c *config) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.wait+waitSlack)
+}
+
+// A soleRule holds what is the same in every response of a middleware with one limit.
+type soleRule struct {
+	limit  limit.Limit
+	item   []byte
+	policy string
+}
+
+// newSoleRule returns nil unless the IETF's fields describe the rule, and no others.
+func newSoleRule(name string, l limit.Limit, s HeaderStyle) *soleRule {
+	if s != IETF || l.IsUnlimited() {
+		return nil
+	}
+	item := appendItem(nil, printable(name))
+	return &soleRule{limit: l, item: item, policy: string(appendPolicy(item, l))}
+}
+
+// answer is a short cut to config.answer. It does nothing, and returns false, if
+// another middleware came first or a fallback applied another limit.
+func (s *soleRule) answer(w http.ResponseWriter, d *limit.Decision) bool {
+	if s == nil || d.Limit != s.limit {
+		return false
+	}
+	h := w.Header()
+	if hasItems(h) {
+		return false
+	}
+	var buf [128]byte
+	setLines(h, s.policy, string(appendState(append(buf[:0], s.item...), d)))
+	if !d.Allowed {
+		setRetryAfter(h, d)
+		writeRefusal(w, d, s.item)
+	}
+	return true
 }

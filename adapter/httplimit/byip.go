@@ -33,6 +33,7 @@ func byIP(l limit.Limit, maxKeys int, opts []Option) func(http.Handler) http.Han
 	require(!l.IsZero(), "ByIP: the limit is unset, and would refuse every request")
 	c := newConfig("ByIP", forMiddleware|forOneRule|forAddresses|forStore, opts)
 	c.name = cmp.Or(c.name, "ip:"+l.String())
+	c.sole = newSoleRule(c.name, l, c.style)
 	bounds := []keyed.Option{keyed.WithClock(c.clock), keyed.WithMaxKeys(maxKeys), keyed.ForgetWhenFull()}
 	if c.backend != nil {
 		return inStore(c, l, bounds)

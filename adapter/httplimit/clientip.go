@@ -101,10 +101,12 @@ func parseAddress(s string) (_ netip.Addr, text string) {
 		if port, hasPort = strings.CutPrefix(port, ":"); !ok || !hasPort && port != "" {
 			return netip.Addr{}, ""
 		}
-	} else if host, rest, ok := strings.Cut(s, ":"); ok && !strings.Contains(rest, ":") {
-		s, port, hasPort = host, rest, true
+	} else if i := strings.LastIndexByte(s, ':'); i >= 0 && strings.IndexByte(s, ':') == i {
+		s, port, hasPort = s[:i], s[i+1:], true
 	}
-	s, _, _ = strings.Cut(s, "%")
+	if zone := strings.IndexByte(s, '%'); zone >= 0 {
+		s = s[:zone]
+	}
 	a, err := netip.ParseAddr(s)
 	if err != nil || hasPort && !isPort(port) {
 		return netip.Addr{}, ""
@@ -121,7 +123,12 @@ func isPort(s string) bool {
 }
 
 func isDigits(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+	for i := range len(s) {
+		if s[i] < '0' || s[i] > '9' {
+			return false
+		}
+	}
+	return s != ""
 }
 
 // isToken reports whether s is a token of RFC 9110, as a field's name is.

@@ -35,6 +35,7 @@ type config struct {
 	backend   backend.Backend
 	clock     clock.Clock
 	name      string
+	sole      *soleRule // nil unless the limit is known
 	style     HeaderStyle
 	wait      time.Duration
 	onRefused func(http.ResponseWriter, *http.Request, policy.Verdict)

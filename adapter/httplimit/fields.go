@@ -1,6 +1,7 @@
 package httplimit
 
 import (
+	"bytes"
 	"math/bits"
 	"net/http"
 	"slices"
@@ -31,7 +32,7 @@ const (
 // rule that is neither a dry run nor unlimited. If v is a refusal that waiting can
 // end, it sets Retry-After.
 func SetHeaders(h http.Header, v policy.Verdict) {
-	addItems(h, v.Rules)
+	addItems(h, v.Rules, nil)
 	setRetryAfter(h, &v.Decision)
 }
 
@@ -52,9 +53,9 @@ func advertised(o *policy.Outcome) bool {
 
 func violated(o *policy.Outcome) bool { return !o.DryRun && !o.Allowed }
 
-// addItems adds a line to each of the IETF's fields, and returns the names under
-// which the violated rules stand there.
-func addItems(h http.Header, rules []policy.Outcome) (violations []string) {
+// addItems adds a line to each of the IETF's fields, and appends to violations the
+// names under which the violated rules stand there.
+func addItems(h http.Header, rules []policy.Outcome, violations []byte) []byte {
 	var policyBuf, stateBuf [160]byte
 	policies, states := policyBuf[:0], stateBuf[:0]
 	earlier := h[policyField]
@@ -62,43 +63,41 @@ func addItems(h http.Header, rules []policy.Outcome) (violations []string) {
 		o := &rules[i]
 		name := printable(o.Name)
 		if advertised(o) {
-			if len(earlier) > 0 || len(policies) > 0 {
-				name = distinct(name, earlier, string(policies))
-			}
+			name = distinct(name, earlier, policies)
 			policies = appendPolicy(appendItem(policies, name), o.Limit)
 			states = appendState(appendItem(states, name), &o.Decision)
 		}
 		if violated(o) {
-			violations = append(violations, name)
+			violations = appendItem(violations, name)
 		}
 	}
-	if len(policies) > 0 {
-		both := string(append(policies, states...))
-		addLines(h, earlier, both[:len(policies)], both[len(policies):])
+	if n := len(policies); n > 0 {
+		if both := string(append(policies, states...)); hasItems(h) {
+			h[policyField], h[stateField] = append(earlier, both[:n]), append(h[stateField], both[n:])
+		} else {
+			setLines(h, both[:n], both[n:])
+		}
 	}
 	return violations
 }
 
-// addLines takes h's RateLimit-Policy as earlier, which spares a look-up.
-func addLines(h http.Header, earlier []string, policies, states string) {
-	if earlierStates := h[stateField]; len(earlier) > 0 || len(earlierStates) > 0 {
-		h[policyField], h[stateField] = append(earlier, policies), append(earlierStates, states)
-		return
-	}
+func hasItems(h http.Header) bool { return len(h[policyField]) > 0 || len(h[stateField]) > 0 }
+
+func setLines(h http.Header, policies, states string) {
 	lines := []string{policies, states}
 	h[policyField], h[stateField] = lines[:1:1], lines[1:]
 }
 
 // distinct returns name, or name#2, name#3 and so on if an item has it already.
-func distinct(name string, earlier []string, own string) string {
-	if len(earlier) > maxLines {
-		earlier = nil
+func distinct(name string, earlier []string, own []byte) string {
+	if len(earlier) > maxLines || len(earlier)+len(own) == 0 {
+		return name
 	}
+	var buf [64]byte
 	for n, candidate := 2, name; ; n++ {
-		var buf [64]byte
-		item := string(append(appendItem(buf[:0], candidate), ';'))
-		has := func(line string) bool { return strings.Contains(line, item) }
-		if !has(own) && !slices.ContainsFunc(earlier, has) {
+		item := append(appendItem(buf[:0], candidate), ';')
+		has := func(line string) bool { return strings.Contains(line, string(item)) }
+		if !bytes.Contains(own, item) && !slices.ContainsFunc(earlier, has) {
 			return candidate
 		}
 		candidate = name + "#" + strconv.Itoa(n)
@@ -147,9 +146,13 @@ func appendPolicy(item []byte, l limit.Limit) []byte {
 // appendState says everything twice, because drafts of the specification differ on
 // the names, and a client ignores those that it does not know.
 func appendState(item []byte, d *limit.Decision) []byte {
-	r, t := int64(d.Remaining), seconds(reset(d))
-	item = appendParameter(appendParameter(item, 'r', r), 't', t)
-	return appendParameter(appendParameter(item, 'a', r), 'w', t)
+	r := len(item)
+	item = appendParameter(item, 'r', int64(d.Remaining))
+	t := len(item)
+	item = appendParameter(item, 't', seconds(reset(d)))
+	end := len(item)
+	item = append(append(item, ";a"...), item[r+2:t]...)
+	return append(append(item, ";w"...), item[t+2:end]...)
 }
 
 func appendParameter(item []byte, key byte, n int64) []byte {

@@ -36,7 +36,7 @@ func perKey[K comparable](c *config, b budgets[K], keyOf func(*http.Request) K) 
 			if err == nil && !d.Allowed && c.wait > 0 && d.RetryAfter <= c.wait {
 				d, err = await(ctx, c, b, key, d)
 			}
-			if c.admitsOne(w, r, &d, err) {
+			if err == nil && c.admitsOne(w, r, &d) || err != nil && c.admitsAnyway(w, r, err) {
 				next.ServeHTTP(w, r)
 			}
 		})

@@ -1,42 +1,38 @@
 package httplimit
 
 import (
-	"encoding/json"
 	"net/http"
 
 	"github.com/weir/weir/limit"
 )
 
-const quotaExceeded = "https://iana.org/assignments/http-problem-types#quota-exceeded"
+// Bodies of RFC 9457. They are text and not structs because refusing must stay
+// cheap under a flood, and encoding/json would take a third of its time.
+const (
+	quotaExceeded = `{"type":"https://iana.org/assignments/http-problem-types#quota-exceeded","title":"Quota exceeded","status":429,`
+	tooMany       = quotaExceeded + `"detail":"Too many requests. Try again later.","violated-policies":[`
+	neverFits     = quotaExceeded + `"detail":"This request can never fit the limit. Do not retry it.","violated-policies":[`
 
-// A problem is a body of RFC 9457.
-type problem struct {
-	Type     string   `json:"type"`
-	Title    string   `json:"title"`
-	Status   int      `json:"status"`
-	Detail   string   `json:"detail"`
-	Violated []string `json:"violated-policies,omitempty"`
-}
+	// It leaves out the error, whose text may quote a key.
+	unavailable = `{"type":"about:blank","title":"Service Unavailable","status":503,"detail":"The rate limit could not be checked."}` + "\n"
+)
 
-func refusal(d *limit.Decision, violations []string) problem {
-	detail := "Too many requests. Try again later."
+// writeRefusal takes violations as a list of a structured field, whose strings are
+// also those of JSON.
+func writeRefusal(w http.ResponseWriter, d *limit.Decision, violations []byte) {
+	const end = "]}\n"
+	start := tooMany
 	if d.RetryAfter == limit.Never {
-		detail = "This request can never fit the limit. Do not retry it."
+		start = neverFits
 	}
-	return problem{quotaExceeded, "Quota exceeded", http.StatusTooManyRequests, detail, violations}
+	body := make([]byte, 0, len(start)+len(violations)+len(end))
+	writeProblem(w, http.StatusTooManyRequests, append(append(append(body, start...), violations...), end...))
 }
 
-// unavailable takes no error, because an error's text may quote a key.
-func unavailable() problem {
-	const status = http.StatusServiceUnavailable
-	return problem{"about:blank", http.StatusText(status), status, "The rate limit could not be checked.", nil}
-}
-
-func (p problem) write(w http.ResponseWriter) {
+func writeProblem(w http.ResponseWriter, status int, body []byte) {
 	h := w.Header()
 	delete(h, "Content-Length") // an outer handler's, for another body
-	lines := []string{"application/problem+json", "nosniff"}
-	h["Content-Type"], h["X-Content-Type-Options"] = lines[:1:1], lines[1:]
-	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone
+	h["Content-Type"] = []string{"application/problem+json"}
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // fails only if the client has gone
 }

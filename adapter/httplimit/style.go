@@ -33,19 +33,19 @@ const (
 	xResetField     = "X-Ratelimit-Reset"
 )
 
-// describe sets the style's fields, and returns the names of the violated rules.
-func (s HeaderStyle) describe(h http.Header, rules []policy.Outcome, c clock.Clock) (violations []string) {
+// describe sets the style's fields, and appends the violated rules to a list.
+func (s HeaderStyle) describe(h http.Header, rules []policy.Outcome, c clock.Clock, violations []byte) []byte {
 	if s&^IETF != 0 {
 		if o := tightest(rules); o != nil {
 			s.setXFields(h, o, c)
 		}
 	}
 	if s&IETF != 0 {
-		return addItems(h, rules)
+		return addItems(h, rules, violations)
 	}
 	for i := range rules {
 		if violated(&rules[i]) {
-			violations = append(violations, printable(rules[i].Name))
+			violations = appendItem(violations, printable(rules[i].Name))
 		}
 	}
 	return violations

@@ -2,6 +2,7 @@ package httplimit
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -66,8 +67,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		if r.Body != nil {
 			_ = r.Body.Close()
 		}
-		// Unwrapped, because url.Error looks for a Timeout method on this very value.
-		return nil, err
+		return nil, waitError{err}
 	}
 	resp, err := t.next().RoundTrip(r)
 	if err != nil || resp == nil {
@@ -119,3 +119,10 @@ func (t *transport) pause(ctx context.Context, d time.Duration) {
 		_ = t.gate.Block(ctx, d) // fails only when its context has ended
 	}
 }
+
+// A waitError has a Timeout method because url.Error does not unwrap to find one.
+type waitError struct{ cause error }
+
+func (e waitError) Error() string { return "httplimit: not sent: " + e.cause.Error() }
+func (e waitError) Unwrap() error { return e.cause }
+func (e waitError) Timeout() bool { return errors.Is(e.cause, context.DeadlineExceeded) }

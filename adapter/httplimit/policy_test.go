@@ -1,0 +1,81 @@
+package httplimit
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weir/weir/limit"
+	"github.com/weir/weir/policy"
+)
+
+func TestARefusalNamesEveryViolatedRuleAndWaitsForTheLast(t *testing.T) {
+	dry := ruleOf("dry", "1/day")
+	dry.Quota.DryRun = true
+	h := Policy(stoppedPolicy(t, ruleOf("burst", "1/s"), ruleOf("minute", "1/min"), ruleOf("daily", "9/day"), dry))(served)
+	get(h, ada)
+	w := get(h, ada)
+	equal(t, "violated", []string{"burst", "minute"}, problemOf(t, w).Violated)
+	equal(t, "Retry-After", "60", w.Header().Get("Retry-After"))
+	equal(t, "state", `"burst";r=0;t=1;a=0;w=1, "minute";r=0;t=60;a=0;w=60, "daily";r=8;t=86400;a=8;w=86400`, w.Header().Get("RateLimit"))
+}
+
+func TestACostThatNeverFitsIsToldSo(t *testing.T) {
+	large := ruleOf("tokens", "10/min")
+	large.Cost = func(*http.Request) int { return 11 }
+	for _, mw := range []middleware{
+		Policy(stoppedPolicy(t, large)), Policy(stoppedPolicy(t, large), WithWait(time.Hour)),
+		ByIP(per("0/s")), ByIP(per("0/s"), WithWait(time.Hour)),
+	} {
+		w := get(mw(served), ada)
+		equal(t, "status", 429, w.Code)
+		equal(t, "Retry-After", nil, w.Header().Values("Retry-After"))
+		equal(t, "detail", "This request can never fit the limit. Do not retry it.", problemOf(t, w).Detail)
+	}
+}
+
+func TestABlockedUnlimitedRuleIsViolatedThoughItHasNoItem(t *testing.T) {
+	p := stoppedPolicy(t, ruleOf("ban", "unlimited"))
+	if err := p.Block(t.Context(), request(ada), "ban", time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	w := get(Policy(p)(served), ada)
+	equal(t, "violated", []string{"ban"}, problemOf(t, w).Violated)
+	equal(t, "fields", http.Header{"Retry-After": {"60"}, "Content-Type": {"application/problem+json"}}, w.Header())
+}
+
+func TestAHandlerSettlesThroughItsVerdict(t *testing.T) {
+	h := Policy(stoppedPolicy(t, ruleOf("tokens", "10/min")))(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		v, ok := VerdictFrom(r.Context())
+		if err := v.Settle(r.Context(), "tokens", 5); err != nil || !ok {
+			t.Errorf("found a verdict: %t; Settle: %v", ok, err)
+		}
+	}))
+	equal(t, "statuses", []int{200, 200, 429}, statuses(h, ada, ada, ada))
+}
+
+func TestAnUndecidedRequestHasNoVerdict(t *testing.T) {
+	var found []bool
+	look := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, ok := VerdictFrom(r.Context())
+		found = append(found, ok)
+	})
+	broken := policyOf(t, policy.Config[*http.Request]{Plan: ClientIP()}, ruleOf("a", "1/s"))
+	open := OnError(func(http.ResponseWriter, *http.Request, error) bool { return true })
+	get(Policy(stoppedPolicy(t, ruleOf("a", "1/s")))(Policy(broken, open, WithWait(time.Hour))(look)), ada)
+	get(look, ada)
+	equal(t, "found", []bool{false, false}, found)
+}
+
+func TestAShortBoundStillGetsTheFallbackOfASilentStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		silent := storeFunc(func(ctx context.Context, _ string, _ limit.Limit, _ int) (limit.Decision, error) {
+			<-ctx.Done()
+			return limit.Decision{}, ctx.Err()
+		})
+		p := policyOf(t, policy.Config[*http.Request]{Backend: silent}, ruleOf("a", "1/min"))
+		equal(t, "statuses", []int{200, 429}, statuses(Policy(p, WithWait(10*time.Millisecond))(served), ada, ada))
+	})
+}
