@@ -32,9 +32,20 @@ var ErrUnavailable = errors.New("backend: the store is unavailable")
 // no closing.
 type Client struct {
 	store    *guardedStore
+	leases   *leases // nil without WithLeases
+	remote   remote  // the leases, or else the store
+	bare     *Memory // the store, if it cannot fail and nobody watches it
 	fallback *fallbackStore
 	strategy strategy.Strategy
 	clock    clock.Clock
+}
+
+// A remote is the side of a Client that is not its fallback.
+type remote interface {
+	takeAll(ctx context.Context, charges []Charge) ([]limit.Decision, error)
+	settle(ctx context.Context, c Charge, d limit.Decision, actual int) error
+	block(ctx context.Context, c Charge, d time.Duration) error
+	reset(ctx context.Context, c Charge) error
 }
 
 // NewClient returns a Client of b. A bad option is [ErrInvalid], and one that
@@ -57,6 +68,17 @@ func NewClient(b Backend, opts ...Option) (*Client, error) {
 	if o.strategy != 0 && o.strategy != strategy.FixedWindow && c.store.batcher == nil {
 		return nil, c.store.lacks("TakeAll", "the strategy "+o.strategy.String())
 	}
+	if o.breaker == nil && o.onStoreCall == nil && o.leaseLife == 0 {
+		c.bare, _ = b.(*Memory)
+	}
+	c.remote = c.store
+	if o.leaseLife > 0 {
+		if c.store.settler == nil {
+			return nil, c.store.lacks("Settle", "WithLeases")
+		}
+		c.leases = newLeases(c.store, &o)
+		c.remote = c.leases
+	}
 	return c, nil
 }
 
@@ -70,13 +92,27 @@ func (c *Client) Unwrap() Backend { return c.store.backend }
 func (c *Client) Degraded() bool { return c.store.guard.degraded() }
 
 // Take implements [Backend], with the strategy of [WithStrategy].
-func (c *Client) Take(ctx context.Context, key string, l limit.Limit, cost int) (limit.Decision, error) {
-	return c.take(ctx, &Charge{Key: key, Strategy: c.strategy, Limit: l, Cost: cost})
+func (c *Client) Take(ctx context.Context, key string, l limit.Limit, cost int) (d limit.Decision, err error) {
+	if c.bare != nil && c.strategy == 0 {
+		return c.bare.Take(ctx, key, l, cost)
+	}
+	ch := Charge{Key: key, Strategy: c.strategy, Limit: l, Cost: cost}
+	if c.leases != nil && ctx.Err() == nil && c.leases.takeLocally(&ch, &d) {
+		return d, nil
+	}
+	return c.take(ctx, &ch)
 }
 
 func (c *Client) take(ctx context.Context, ch *Charge) (limit.Decision, error) {
 	if err := cmp.Or(Validate(*ch), ctx.Err()); err != nil {
 		return limit.Decision{}, err
+	}
+	if c.leases != nil {
+		decisions, err := c.decide(ctx, []Charge{*ch})
+		if err != nil {
+			return limit.Decision{}, err
+		}
+		return decisions[0], nil
 	}
 	d, err := c.store.take(ctx, ch)
 	if err != nil && errors.Is(err, ErrUnavailable) {
@@ -88,6 +124,9 @@ func (c *Client) take(ctx context.Context, ch *Charge) (limit.Decision, error) {
 // TakeAll implements [Batcher]. Over a backend that is no Batcher it accepts what
 // Take can express: one charge, with no strategy, group or BlockFor of its own.
 func (c *Client) TakeAll(ctx context.Context, charges []Charge) ([]limit.Decision, error) {
+	if c.bare != nil {
+		return c.bare.TakeAll(ctx, charges)
+	}
 	if err := cmp.Or(Validate(charges...), ctx.Err()); err != nil {
 		return nil, err
 	}
@@ -98,7 +137,11 @@ func (c *Client) TakeAll(ctx context.Context, charges []Charge) ([]limit.Decisio
 	if err != nil {
 		return nil, err
 	}
-	decisions, err := c.store.takeAll(ctx, charges)
+	return c.decide(ctx, charges)
+}
+
+func (c *Client) decide(ctx context.Context, charges []Charge) ([]limit.Decision, error) {
+	decisions, err := c.remote.takeAll(ctx, charges)
 	switch {
 	case err == nil:
 		return decisions, nil
@@ -121,7 +164,7 @@ func (c *Client) Settle(ctx context.Context, ch Charge, d limit.Decision, actual
 	case d.Degraded:
 		return c.fallback.settle(ctx, ch, d, actual)
 	}
-	return c.store.settle(ctx, ch, d, actual)
+	return c.remote.settle(ctx, ch, d, actual)
 }
 
 // Block implements [Blocker]. It blocks the fallback's budget too, so that the
@@ -137,7 +180,7 @@ func (c *Client) Block(ctx context.Context, ch Charge, d time.Duration) error {
 		return nil
 	}
 	local := c.fallback.block(ctx, ch, d)
-	return cmp.Or(c.store.block(ctx, ch, d), local)
+	return cmp.Or(c.remote.block(ctx, ch, d), local)
 }
 
 // Reset implements [Resetter], for the store and the fallback. If the error is
@@ -150,5 +193,5 @@ func (c *Client) Reset(ctx context.Context, ch Charge) error {
 		return c.store.lacks("Reset", "resetting")
 	}
 	local := c.fallback.reset(ctx, ch)
-	return cmp.Or(c.store.reset(ctx, ch), local)
+	return cmp.Or(c.remote.reset(ctx, ch), local)
 }

@@ -17,6 +17,7 @@ type clientOptions struct {
 	timeout     time.Duration // 0: none
 	fallback    Fallback
 	breaker     *breaker.Breaker
+	leaseLife   time.Duration // 0: no leases
 	onDegraded  []func(degraded bool, cause error)
 	onStoreCall []func(op string, took time.Duration, err error)
 	err         error
@@ -39,8 +40,6 @@ func newClientOptions(opts []Option) (clientOptions, error) {
 		return o, fmt.Errorf("%w: %w", ErrInvalid, o.err)
 	case o.clock == nil:
 		return o, fmt.Errorf("%w: WithClock: the clock is nil", ErrInvalid)
-	case o.breaker == nil:
-		o.breaker = breaker.New(breaker.WithClock(o.clock))
 	}
 	return o, nil
 }
@@ -57,7 +56,8 @@ func WithStrategy(s strategy.Strategy) Option {
 // WithTimeout sets how long a call waits for the store before the fallback
 // answers. The default is 100 ms. It is real time, and counts from the call's
 // arrival. Calls that arrive together share a timer, so one may be given up 1/64
-// of the timeout early, but never late.
+// of the timeout early, but never late. The context of a custom backend ends
+// another 1/64 earlier, so that it can still report [ErrContention].
 func WithTimeout(d time.Duration) Option {
 	return clientOption(func(o *clientOptions) error {
 		o.timeout = d
@@ -96,6 +96,25 @@ func WithBreaker(b *breaker.Breaker) Option {
 			return errors.New("WithBreaker: the breaker is nil")
 		}
 		return nil
+	})
+}
+
+// WithLeases decides hot keys at nearly the speed of [Memory]. Budget is bought
+// from the store in blocks sized to demand, and spent locally for life at most,
+// never past the end of its window. What is left goes back. A hot key that was
+// refused is refused locally for a while, again for life at most.
+//
+// Nothing is admitted that the store did not grant. The price is that an
+// admission, a refusal or another process's block can lag by one life, and that
+// a leased decision tells of the budget as it was at the purchase. A life of 100
+// ms suits most uses, and a day is the most. The backend must be a [Settler].
+func WithLeases(life time.Duration) Option {
+	return clientOption(func(o *clientOptions) error {
+		o.leaseLife = life
+		if life > 24*time.Hour {
+			return fmt.Errorf("WithLeases(%v): the life is longer than a day", life)
+		}
+		return mustBePositive("WithLeases", life)
 	})
 }
 

@@ -79,7 +79,7 @@ func (s *guardedStore) take(ctx context.Context, c *Charge) (limit.Decision, err
 
 // takeAll needs one charge at least, and a plain one if there is no batcher.
 func (s *guardedStore) takeAll(ctx context.Context, charges []Charge) ([]limit.Decision, error) {
-	if s.batcher == nil {
+	if s.batcher == nil || len(charges) == 1 && charges[0].plain() {
 		d, err := s.take(ctx, &charges[0])
 		return []limit.Decision{d}, err
 	}

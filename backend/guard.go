@@ -41,6 +41,9 @@ func newGuard(b Backend, o *clientOptions, ping func(Charge)) *guard {
 		onStoreCall: o.onStoreCall,
 		onDegraded:  o.onDegraded,
 	}
+	if g.breaker == nil {
+		g.breaker = breaker.New(breaker.WithClock(o.clock))
+	}
 	g.deadlines.init(o.timeout, g.prompt)
 	return g
 }
@@ -68,14 +71,14 @@ func (endedContext) Err() error { return errUncounted }
 
 // judge runs send if the breaker allows. It returns a failure of the store as
 // ErrUnavailable, and reports whether the caller left before the outcome was known.
-func (g *guard) judge(ctx context.Context, op string, send func() error) (left bool, err error) {
+// The start is that of the call, or zero for now.
+func (g *guard) judge(ctx context.Context, op string, start time.Time, send func() error) (left bool, err error) {
 	if g.onDegraded != nil {
 		defer g.announce()
 	}
 	err = errBreakerOpen
 	_ = g.breaker.Do(uncounted, func(context.Context) (verdict error) {
-		var start time.Time
-		if g.onStoreCall != nil {
+		if g.onStoreCall != nil && start.IsZero() {
 			start = time.Now()
 		}
 		switch err = send(); {

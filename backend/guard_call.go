@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/weir/weir/breaker"
 )
@@ -24,7 +25,7 @@ func (g *guard) mayOutliveCaller(ctx context.Context) bool {
 func (op operation[A, R]) call(ctx context.Context, g *guard, arg A) (r R, err error) {
 	switch {
 	case g.direct:
-		_, err = g.judge(ctx, op.name, func() (err error) {
+		_, err = g.judge(ctx, op.name, time.Time{}, func() (err error) {
 			r, err = op.send(ctx, arg)
 			return err
 		})
@@ -52,7 +53,7 @@ func (op operation[A, R]) probe(ctx context.Context, g *guard, arg A) (R, error)
 // withdraws the call, which spares the budget but says nothing of the store. So
 // a peek takes its place, or a hang would never show behind short deadlines.
 func (op operation[A, R]) inline(ctx context.Context, g *guard, arg A) (r R, err error) {
-	left, err := g.judge(ctx, op.name, func() (err error) {
+	left, err := g.judge(ctx, op.name, time.Time{}, func() (err error) {
 		var timed context.Context
 		if ctx.Done() == nil {
 			timed = g.deadlines.next().with(ctx)
@@ -74,29 +75,36 @@ func (op operation[A, R]) inline(ctx context.Context, g *guard, arg A) (r R, err
 // call goes on if its caller leaves, and the breaker hears how it ended.
 func (op operation[A, R]) aside(ctx context.Context, g *guard, arg A) (r R, err error) {
 	var await func(context.Context) (R, error)
-	left, err := g.judge(ctx, op.name, func() (err error) {
-		await = op.start(ctx, g, arg)
+	arrived := time.Now()
+	left, err := g.judge(ctx, op.name, time.Time{}, func() (err error) {
+		await = op.start(ctx, g, g.deadlines.at(arrived), arg)
 		r, err = await(ctx)
 		return err
 	})
 	if left {
-		go followUp(g, op.name, await)
+		go followUp(g, op.name, arrived, await)
 	}
 	return r, err
 }
 
-func (op operation[A, R]) start(caller context.Context, g *guard, arg A) func(context.Context) (R, error) {
-	d := g.deadlines.next()
+func (op operation[A, R]) start(caller context.Context, g *guard, d *deadline, arg A) func(context.Context) (R, error) {
 	p := launch(func() (R, error) { return op.send(d.with(caller), arg) })
 	return func(ctx context.Context) (R, error) {
 		r, err := p.await(ctx, d.giveUp)
+		if timedOut(d.ctx, err) {
+			// The store's context ended early, for its last word. The timeout has not.
+			select {
+			case <-d.giveUp:
+			case <-ctx.Done():
+			}
+		}
 		return r, g.deadlines.explain(d.ctx, err)
 	}
 }
 
-func followUp[R any](g *guard, op string, await func(context.Context) (R, error)) {
+func followUp[R any](g *guard, op string, start time.Time, await func(context.Context) (R, error)) {
 	defer dropPanic()
-	_, _ = g.judge(context.Background(), op, func() error {
+	_, _ = g.judge(context.Background(), op, start, func() error {
 		_, err := await(context.Background())
 		return err
 	})

@@ -66,9 +66,14 @@ func expiring(at time.Time) context.Context {
 	return ctx
 }
 
+// timedOut reports whether err says only that timed has ended.
+func timedOut(timed context.Context, err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) && !concernsCaller(err) && ended(timed) != nil
+}
+
 // explain names the timeout in an error that it caused.
 func (ds *deadlines) explain(timed context.Context, err error) error {
-	if errors.Is(err, context.DeadlineExceeded) && !concernsCaller(err) && ended(timed) != nil {
+	if timedOut(timed, err) {
 		return fmt.Errorf("no answer within %v: %w", ds.timeout, err)
 	}
 	return err
