@@ -1,0 +1,72 @@
+package grpclimit
+
+import (
+	"context"
+	"net"
+	"net/netip"
+
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+)
+
+// A Call is what key functions and a policy's rules know of an incoming call.
+type Call struct {
+	// Context is the call's, with whatever earlier interceptors added, such as who
+	// is signed in.
+	Context context.Context
+	// Method is the full name, such as "/grpc.health.v1.Health/Check".
+	Method string
+	// Request is the message of a unary call. It is nil for a stream, which is
+	// decided before its first message is read.
+	Request any
+}
+
+// Metadata returns the first value that the client sent under name, in any letter
+// case, or "". Clients choose these, so key by one only after it has been verified.
+func (c Call) Metadata(name string) string {
+	if values := metadata.ValueFromIncomingContext(c.Context, name); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// Peer returns the other end of the connection, or the zero Peer if it is unknown.
+func (c Call) Peer() peer.Peer {
+	if p, _ := peer.FromContext(c.Context); p != nil {
+		return *p
+	}
+	return peer.Peer{}
+}
+
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// PeerIP is a key function that gives the peer's address without its port:
+// "192.0.2.1" for IPv4, and "2001:db8::/64" for IPv6, where one client owns the
+// whole prefix. An IPv6 address that stands for an IPv4 one (mapped, or NAT64) has
+// that one's key. All peers without an address, as on a Unix socket, are "unknown".
+//
+// It reads no metadata, so all clients behind a proxy have the proxy's key.
+func PeerIP(c Call) string {
+	switch ip := ipOf(c.Peer().Addr).Unmap(); {
+	case !ip.IsValid():
+		return "unknown"
+	case ip.Is4():
+		return ip.String()
+	case nat64.Contains(ip.WithZone("")):
+		return netip.AddrFrom4([4]byte(ip.AsSlice()[12:])).String()
+	default:
+		return netip.PrefixFrom(ip, 64).Masked().String()
+	}
+}
+
+func ipOf(addr net.Addr) netip.Addr {
+	switch a := addr.(type) {
+	case *net.TCPAddr:
+		return a.AddrPort().Addr()
+	case nil, *net.UnixAddr: // whose client can bind to any name, an address too
+		return netip.Addr{}
+	default: // as from Server.ServeHTTP, which keeps only the text
+		withPort, _ := netip.ParseAddrPort(a.String())
+		return withPort.Addr()
+	}
+}

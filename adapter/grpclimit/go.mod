@@ -1,0 +1,18 @@
+module github.com/weir/weir/adapter/grpclimit
+
+go 1.26.0
+
+require (
+	github.com/weir/weir v0.0.0-20261225060012-348f947ad1e4
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20261208174415-ec42e8b014cb
+	google.golang.org/grpc v1.86.0
+	google.golang.org/protobuf v1.36.12
+)
+
+require (
+	golang.org/x/net v0.60.0 // indirect
+	golang.org/x/sys v0.48.0 // indirect
+	golang.org/x/text v0.42.0 // indirect
+)
+
+replace github.com/weir/weir => ../..
