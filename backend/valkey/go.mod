@@ -7,6 +7,10 @@ require (
 	github.com/valkey-io/valkey-go v1.0.80
 )
 
-require golang.org/x/sys v0.50.0 // indirect
+require (
+	github.com/google/go-cmp v0.7.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	pgregory.net/rapid v1.3.0 // indirect
+)
 
 replace github.com/weir/weir => ../..

@@ -1,0 +1,57 @@
+package valkey
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/backend/lua"
+	"github.com/weir/weir/internal/luatest"
+	"github.com/weir/weir/internal/storetest"
+	"github.com/weir/weir/internal/testserver"
+)
+
+func TestMain(m *testing.M) {
+	storetest.Child(func(addr string) (backend.Backend, error) {
+		client, err := valkey.NewClient(valkey.ClientOption{InitAddress: []string{addr}})
+		if err != nil {
+			return nil, err
+		}
+		return New(client)
+	})
+	m.Run()
+}
+
+func dial(t *testing.T, to luatest.Target) valkey.Client {
+	option := valkey.ClientOption{InitAddress: to.Cluster}
+	if to.Server != "" {
+		option.InitAddress = []string{to.Server}
+	} else if to.Sentinel != "" {
+		option.InitAddress, option.Sentinel.MasterSet = []string{to.Sentinel}, testserver.MasterName
+	}
+	client, err := valkey.NewClient(option)
+	testserver.Must(t, err)
+	t.Cleanup(client.Close)
+	return client
+}
+
+func TestWorksWithAClientOnDefaultOptions(t *testing.T) {
+	luatest.Suite(t, func(t *testing.T, to luatest.Target) (storetest.Store, lua.Runner) {
+		client := dial(t, to)
+		b, err := New(client)
+		testserver.Must(t, err)
+		return b, runner{client}
+	})
+}
+
+func TestNewRefusesWhatCannotWork(t *testing.T) {
+	if _, err := New(nil); err == nil {
+		t.Error("a nil client was accepted")
+	}
+	client := dial(t, luatest.Target{Server: testserver.StartRedis(t, testserver.Valkey).Addr()})
+	if _, err := New(client, WithPrefix("{app}")); err == nil || !strings.Contains(err.Error(), "{app}") {
+		t.Errorf("a prefix with braces gave %v", err)
+	}
+}

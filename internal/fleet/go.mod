@@ -1,0 +1,26 @@
+module github.com/weir/weir/internal/fleet
+
+go 1.26.0
+
+require (
+	github.com/anishathalye/porcupine v1.3.1
+	github.com/redis/go-redis/v9 v9.24.0
+	github.com/weir/weir v0.0.0-20261225060256-44d13d48de9c
+	github.com/weir/weir/backend/redis v0.0.0-20261225060256-44d13d48de9c
+	github.com/weir/weir/backend/valkey v0.0.0-20261225060256-44d13d48de9c
+	github.com/valkey-io/valkey-go v1.0.80
+)
+
+require (
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/google/go-cmp v0.7.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	pgregory.net/rapid v1.3.0 // indirect
+)
+
+replace (
+	github.com/weir/weir => ../..
+	github.com/weir/weir/backend/redis => ../../backend/redis
+	github.com/weir/weir/backend/valkey => ../../backend/valkey
+)
