@@ -162,6 +162,41 @@ func TestABlockEndsTheLease(t *testing.T) {
 	})
 }
 
+func TestABlockThatIsHeardOfEndsTheLease(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, s *faultyStore, b backend.Backend) {
+		c := leasing(t, s, b)
+		noError(t, s.memory.Block(t.Context(), hot, time.Minute))
+		decideAll(t, c, backend.Charge{Key: hot.Key, Limit: hotLimit, Cost: 5000, Peek: true})
+		wantEqual(t, "blocked", decide(t, c, hot.Key, hotLimit, 1).Blocked, true)
+	})
+}
+
+func TestAHotKeyStillChecksItsCalls(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, s *faultyStore, b backend.Backend) {
+		c := leasing(t, s, b)
+		_, err := c.Take(t.Context(), hot.Key, hotLimit, -5)
+		wantError(t, err, limit.ErrInvalidCost)
+		_, err = c.Take(within(t, 0), hot.Key, hotLimit, 1)
+		wantError(t, err, context.DeadlineExceeded)
+		wantEqual(t, "used", decide(t, c, hot.Key, hotLimit, 0).Used, 100)
+	})
+}
+
+func TestAnAttackOnAFastBucketIsLittleLoadOnTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, l := newFaultyStore(), limit.MustParse("20k/s burst 20k")
+		c, passed := newClient(t, s, backend.WithLeases(leaseLife)), 0
+		decide(t, c, "k", l, 20_000)
+		for range 10_000 {
+			passed += admitted(t, c, "k", l, 5)
+			time.Sleep(100 * time.Microsecond)
+		}
+		if calls := s.calls.Load(); calls > 2000 || passed < 17_000 {
+			t.Errorf("%d passed in %d calls of the store, want 17000 at least in 2000 at most", passed, calls)
+		}
+	})
+}
+
 func TestAResetEndsTheLeaseAndTheRefusal(t *testing.T) {
 	onBothPaths(t, func(t *testing.T, s *faultyStore, b backend.Backend) {
 		c := leasing(t, s, b)
