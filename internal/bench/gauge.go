@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// load has goroutines call d for one turn, and returns how many calls were
+// granted, and how long that took. It is an error if over 1% were not.
+func (r run) load(goroutines int, d func(goroutine int) decide) (granted int64, took time.Duration, err error) {
+	var (
+		wg          sync.WaitGroup
+		stop        atomic.Bool
+		yes, missed atomic.Int64
+	)
+	start := time.Now()
+	for g := range goroutines {
+		wg.Go(func() {
+			var calls, passed int64
+			call, n := d(g), uint32(start.UnixNano())+uint32(g)*0x9e3779b9|1
+			for ; calls == 0 || !stop.Load(); calls++ {
+				n ^= n << 13 // xorshift, which costs less than math/rand
+				n ^= n >> 17
+				n ^= n << 5
+				if call(n) {
+					passed++
+				}
+			}
+			yes.Add(passed)
+			missed.Add(calls - passed)
+		})
+	}
+	time.Sleep(r.turn)
+	stop.Store(true)
+	wg.Wait()
+	if missed.Load()*100 > yes.Load() {
+		err = fmt.Errorf("%d calls were granted, and %d were not", yes.Load(), missed.Load())
+	}
+	return yes.Load(), time.Since(start), err
+}
+
+// speed reads the wall time for each granted decision, in units, after one call
+// for each of keys.
+func (r run) speed(goroutines, keys int, unit time.Duration) gauge {
+	return func(start func() decide) func() (float64, error) {
+		d := start()
+		touch(d, keys)
+		return func() (float64, error) {
+			granted, took, err := r.load(goroutines, func(int) decide { return d })
+			return float64(took) / float64(unit) / float64(granted), err
+		}
+	}
+}
+
+// tail reads the 99th percentile of a call's time, in units. Each goroutine calls
+// again as soon as it is answered.
+func (r run) tail(goroutines, keys int, unit time.Duration) gauge {
+	return func(start func() decide) func() (float64, error) {
+		d := start()
+		touch(d, keys)
+		return func() (float64, error) {
+			times := make([][]float64, goroutines)
+			_, _, err := r.load(goroutines, func(g int) decide { return timed(d, &times[g], unit) })
+			return quantile(slices.Concat(times...), 0.99), err
+		}
+	}
+}
+
+func timed(d decide, times *[]float64, unit time.Duration) decide {
+	base := time.Now()
+	return func(n uint32) bool {
+		begin := time.Since(base)
+		ok := d(n)
+		*times = append(*times, float64(time.Since(base)-begin)/float64(unit))
+		return ok
+	}
+}
+
+// size reads the growth of the live heap for each of keys.
+func size(keys int) gauge {
+	return func(start func() decide) func() (float64, error) {
+		return func() (float64, error) {
+			d := start()
+			before := liveHeap()
+			granted := touch(d, keys)
+			after := liveHeap()
+			runtime.KeepAlive(d)
+			if granted != keys {
+				return 0, fmt.Errorf("%d of %d keys were granted", granted, keys)
+			}
+			return (after - before) / float64(keys), nil
+		}
+	}
+}
+
+func liveHeap() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
+}
+
+func touch(d decide, keys int) (granted int) {
+	for n := range uint32(keys) {
+		if d(n) {
+			granted++
+		}
+	}
+	return granted
+}
