@@ -200,3 +200,48 @@ func TestUnspendGivesBackWhatIsAheadOfLaterCharges(t *testing.T) {
 		equal(t, "used", b.Used(b.now), c.used)
 	}
 }
+
+func TestARepeatedRefundNeverTakesUsageBelowNothing(t *testing.T) {
+	for _, wait := range []time.Duration{0, time.Minute} {
+		eachKind(t, func(t *testing.T, b *bench) {
+			settle := b.spend(t, "10/min", 6)
+			b.pass(wait)
+			settle(2)
+			settle(2)
+			equal(t, "usage", [2]int64{b.Used(b.now), b.RestAfter(b.now)}, [2]int64{})
+		})
+	}
+}
+
+func TestAStoresDebtLastsACenturyAtMost(t *testing.T) {
+	r := engine.RuleFor(engine.TokenBucket, limit.Per(1, time.Hour), engine.StoreTick)
+	var b engine.Budget
+	b.Spend(r, 0, math.MaxInt64)
+	equal(t, "rest", r.Duration(b.RestAfter(0)), engine.Century)
+}
+
+func TestAReceiptHoldsOnlyWhatTheRuleCouldHaveAdmitted(t *testing.T) {
+	c := (&bench{kind: engine.TokenBucket}).charge("10/s", 11)
+	for _, d := range []limit.Decision{{Used: -1, ResetAfter: -5}, {Used: 11}} {
+		r := engine.NewReceipt(c, d)
+		equal(t, "cost, rest, used", []int64{r.Cost, r.RestAfter, r.Used}, []int64{10, 0, int64(max(d.Used-1, 0))})
+	}
+}
+
+func TestADebtStaysUnderTheLimitThatTheUsageHas(t *testing.T) {
+	eachKind(t, func(t *testing.T, b *bench) {
+		settle := b.spend(t, "10/day", 1)
+		b.spend(t, "100/day", 1)
+		settle(5)
+		equal(t, "limit", b.Rule.Limit, limit.MustParse("100/day"))
+	})
+}
+
+func TestARefundToAnExpiredBudgetLeavesItUnused(t *testing.T) {
+	eachKind(t, func(t *testing.T, b *bench) {
+		settle := b.spend(t, "10/min", 6)
+		b.Budget = engine.Budget{}
+		settle(0)
+		equal(t, "unused", b.Budget == engine.Budget{}, true)
+	})
+}

@@ -190,3 +190,56 @@ func TestAnIgnoredPartOfALimitIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalBringsItsLimitOnlyIfUsageWouldDrainOtherwise(t *testing.T) {
+	for _, c := range []struct {
+		kind    engine.Kind
+		text    string
+		changes bool
+	}{
+		{engine.TokenBucket, "10/day", false},
+		{engine.TokenBucket, "10/day burst 5", false},
+		{engine.TokenBucket, "5/day", true},
+		{engine.FixedWindow, "5/day", false},
+		{engine.FixedWindow, "10/day in Asia/Tokyo", true},
+		{engine.SlidingWindow, "5/day", false},
+		{engine.SlidingLog, "5/day", false},
+		{engine.SlidingLog, "10/hour", true},
+	} {
+		b := &bench{kind: c.kind}
+		b.spend(t, "10/day", 10)
+		before := b.Budget
+		b.pass(time.Second)
+		equal(t, "allowed", b.take(c.text, 1).Allowed, false)
+		equal(t, c.text+" changes the budget", b.Budget != before, c.changes)
+	}
+	b := &bench{kind: engine.SlidingWindow}
+	b.spend(t, "10/day", 10)
+	before := b.Budget
+	b.pass(25 * time.Hour)
+	b.take("5/day", 1)
+	equal(t, "a refusal in the next window changes the budget", b.Budget != before, false)
+}
+
+func TestAChargeThatFitsStartsNoBlockWhenItsBatchFails(t *testing.T) {
+	eachKind(t, func(t *testing.T, b *bench) {
+		c := b.charge("10/s", 1)
+		c.BlockFor = 50
+		b.Decide(c, 0, false)
+		equal(t, "rest", b.RestAfter(0), 0)
+	})
+}
+
+func TestARefusalDuringABlockDoesNotExtendIt(t *testing.T) {
+	eachKind(t, func(t *testing.T, b *bench) {
+		b.spend(t, "1/min", 1)
+		c := b.charge("1/min", 1)
+		c.BlockFor = int64(time.Hour)
+		b.Take(c, 0)
+		equal(t, "RetryAfter", b.Take(c, int64(time.Second)).RetryAfter, time.Hour-time.Second)
+	})
+}
+
+func TestAUsageTooLargeForAnIntIsTheLargestInt(t *testing.T) {
+	equal(t, "Int", int64(engine.Int(engine.MaxUsed)), min(engine.MaxUsed, math.MaxInt))
+}
