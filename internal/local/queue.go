@@ -86,7 +86,7 @@ func (p *plan) skip(t *ticket) {
 
 // spend charges cost at its turn, and returns what the rule counted of it.
 func (p *plan) spend(cost, turn int64) int64 {
-	p.at = max(p.at, turn)
+	p.at = turn
 	return p.budget.Spend(p.rule, turn, cost)
 }
 
@@ -176,7 +176,7 @@ func (l *Limiter) catchUp(now int64) {
 		if err == nil {
 			t.slot = q.ledger.record(p.spend(t.cost, turn))
 		} else {
-			p.at = max(p.at, turn)
+			p.at = turn
 		}
 		q.remove(t, err)
 	}

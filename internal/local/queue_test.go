@@ -185,3 +185,18 @@ func TestNoInterleavingExceedsTheBound(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaiterThatLeavesJustAfterItsTurnWasServed(t *testing.T) {
+	var l Limiter
+	c := clock.NewVirtual(time.Unix(0, 0))
+	if err := Init(&l, engine.TokenBucket, limit.Every(time.Second), []limit.Option{limit.WithClock(c)}); err != nil {
+		t.Fatal(err)
+	}
+	l.Allow()
+	waiter, _ := l.join(t.Context(), 1)
+	c.Advance(time.Second)
+	l.leave(waiter)
+	if err := <-waiter.done; err != nil || l.Allow() {
+		t.Errorf("the wait ended in %v, or was not charged", err)
+	}
+}

@@ -153,3 +153,72 @@ func TestReserveSaysWhyItCannot(t *testing.T) {
 	reserve(t, b, 1)
 	refused(1, limit.ErrQueueFull)
 }
+
+func TestAReservationThatFitsNowNeedsNoPlaceInTheQueue(t *testing.T) {
+	b, _ := newBucket("1/s", limit.WithMaxWaiters(0))
+	equal(t, "delay", reserve(t, b, 1).Delay(), 0)
+}
+
+func TestAReservationMayBeExactlyACenturyAway(t *testing.T) {
+	b, _ := newBucket("1/8766h burst 100")
+	reserve(t, b, 100)
+	equal(t, "delay", reserve(t, b, 100).Delay(), 100*8766*time.Hour)
+}
+
+func TestCancellingWhatWasNeverCountedDoesNothing(t *testing.T) {
+	b, _ := newBucket("unlimited")
+	reserve(t, b, 5).Cancel()
+	equal(t, "at rest", b.AtRest(), true)
+}
+
+func TestAReservationWhoseTimeHasComeIsStillRefunded(t *testing.T) {
+	b, c := newBucket("1/s")
+	b.Allow()
+	r := reserve(t, b, 1)
+	c.Advance(time.Second)
+	r.Cancel()
+	equal(t, "passed", drain(b), 1)
+}
+
+func TestCallsPassOnceTheLastReservationHasRefilled(t *testing.T) {
+	b, c := newBucket("1/s")
+	b.Allow()
+	reserve(t, b, 1)
+	c.Advance(2 * time.Second)
+	equal(t, "Allow", b.Allow(), true)
+	reserve(t, b, 1)
+	c.Advance(2 * time.Second)
+	equal(t, "Take", take(t, b, 1).Allowed, true)
+}
+
+func TestCallsThatSpendNothingDoNotShrinkARefund(t *testing.T) {
+	b, _ := newBucket("3/s")
+	r := reserve(t, b, 3)
+	for _, text := range []string{"3/s", "unlimited"} {
+		is(t, b.SetLimit(limit.MustParse(text)), nil)
+		b.Allow()
+		take(t, b, 1)
+	}
+	r.Cancel()
+	equal(t, "used", take(t, b, 0).Used, 0)
+}
+
+func TestALimiterWithAReservationToComeIsNotAtRest(t *testing.T) {
+	b, c := newBucket("1/hour")
+	b.Allow()
+	reserve(t, b, 1)
+	is(t, b.SetLimit(limit.Every(time.Second)), nil)
+	c.Advance(time.Minute)
+	equal(t, "at rest", b.AtRest(), false)
+}
+
+func TestAWaiterDelayedUntilALaterReservationStaysAheadOfIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := newBucket("1/s")
+		b.Allow()
+		w := startWaiter(t.Context(), b, 1)
+		delay := reserve(t, b, 1).Delay()
+		is(t, b.Block(t.Context(), delay), nil)
+		w.servedAfter(t, c, delay)
+	})
+}

@@ -178,3 +178,99 @@ func TestAnEarlyTimerIsSetAgain(t *testing.T) {
 		startWaiter(t.Context(), l, 1).servedAfter(t, c, time.Second)
 	})
 }
+
+// startLateWaiter starts a waiter, and ends its context without waking it.
+func startLateWaiter(t *testing.T, l limit.Limiter, cost int) {
+	ctx := &lateContext{Context: t.Context()}
+	go func() { _ = l.WaitN(ctx, cost) }()
+	synctest.Wait()
+	ctx.err = context.Canceled
+}
+
+func TestThoseBehindAnEndedWaiterAreChargedNoEarlierThanItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := clock.NewVirtual(start)
+		l := algorithms["log"](limit.Per(3, time.Second), limit.WithClock(c))
+		take(t, l, 1)
+		c.Advance(time.Second / 2)
+		take(t, l, 2)
+		startLateWaiter(t, l, 3)
+		startWaiter(t.Context(), l, 1).servedAfter(t, c, time.Second)
+		equal(t, "ResetAfter", take(t, l, 0).ResetAfter, time.Second)
+	})
+}
+
+func TestAnEndedWaiterLeavesTheForecastAtItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := newBucket("1/s")
+		b.Allow()
+		startLateWaiter(t, b, 1)
+		startWaiter(t.Context(), b, 1)
+		startWaiter(t.Context(), b, 1)
+		c.Advance(time.Second)
+		d := take(t, b, 1)
+		equal(t, "RetryAfter", d.RetryAfter, 2*time.Second)
+		equal(t, "used", d.Used, 2)
+	})
+}
+
+func TestAnEndedWaiterDoesNotPutTheNextBeyondItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, _ := newBucket("1/s")
+		b.Allow()
+		startLateWaiter(t, b, 1)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		w := startWaiter(ctx, b, 1)
+		is(t, b.SetLimit(limit.MustParse("1/hour burst 2")), nil)
+		is(t, w.result(), nil)
+	})
+}
+
+func TestThoseBehindAHopelessWaiterMoveUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := newBucket("4/s")
+		drain(b)
+		_, small := startWaiter(t.Context(), b, 3), startWaiter(t.Context(), b, 1)
+		is(t, b.SetLimit(limit.MustParse("100/s burst 2")), nil)
+		small.servedAfter(t, c, 30*time.Millisecond)
+	})
+}
+
+func TestAClockBeforeTheEpochRefillsAndServesWaiters(t *testing.T) {
+	each(t, "1/s", func(t *testing.T, l limiter, c *clock.Virtual) {
+		c.Set(time.Unix(-1000, 0))
+		l.Allow()
+		wait := take(t, l, 1).RetryAfter
+		equal(t, "a wait of 2 s at most", wait <= 2*time.Second, true)
+		startWaiter(t.Context(), l, 1).servedAfter(t, c, wait)
+	})
+}
+
+// A recordingClock keeps every timer that it has set.
+type recordingClock struct {
+	*clock.Virtual
+	timers []clock.Timer
+}
+
+func (c *recordingClock) AfterFunc(d time.Duration, f func()) clock.Timer {
+	c.timers = append(c.timers, c.Virtual.AfterFunc(d, f))
+	return c.timers[len(c.timers)-1]
+}
+
+func TestATimerIsSetAgainOnlyForANewTurnAndNoneIsLeftBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &recordingClock{Virtual: clock.NewVirtual(start)}
+		l := algorithms["token"](limit.Every(time.Second), limit.WithClock(c))
+		l.Allow()
+		w := startWaiter(t.Context(), l, 1)
+		l.Allow()
+		is(t, l.Block(t.Context(), time.Minute), nil)
+		w.cancel()
+		is(t, w.result(), context.Canceled)
+		equal(t, "timers set", len(c.timers), 2)
+		for _, timer := range c.timers {
+			equal(t, "still pending", timer.Stop(), false)
+		}
+	})
+}

@@ -1,0 +1,24 @@
+package local
+
+import (
+	"testing"
+	"time"
+
+	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/limit"
+)
+
+func TestLimitersWithEqualOptionsShareASetup(t *testing.T) {
+	l, opts := limit.Every(time.Second), []limit.Option{limit.WithClock(clock.NewVirtual(time.Unix(0, 0)))}
+	first := sharedSetup(engine.TokenBucket, l, opts)
+	if sharedSetup(engine.TokenBucket, l, opts) != first {
+		t.Error("each has its own")
+	}
+}
+
+func TestInitRefusesAPartThatWouldBeIgnored(t *testing.T) {
+	if Init(new(Limiter), engine.SlidingLog, limit.MustParse("5/s burst 2"), nil) == nil {
+		t.Error("a log took a burst")
+	}
+}
