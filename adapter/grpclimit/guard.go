@@ -2,6 +2,7 @@ package grpclimit
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -120,10 +121,14 @@ func (g *Guard) admit(c Call, setTrailer func(metadata.MD)) (context.Context, er
 	return context.WithValue(c.Context, verdictKey{}, v), nil
 }
 
+// failure keeps a call that has ended from OnError, or a client could pass a server
+// that fails open by sending a short deadline.
 func (g *Guard) failure(c Call, err error) error {
-	switch {
+	switch deadline, hasDeadline := c.Context.Deadline(); {
 	case c.Context.Err() != nil:
 		return undecided(c.Context.Err())
+	case hasDeadline && time.Until(deadline) <= 0: // a store's socket can notice before the context does
+		return undecided(context.DeadlineExceeded)
 	case g.onError != nil:
 		return g.onError(c, err)
 	default:

@@ -1,0 +1,46 @@
+package grpclimit_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/adapter/grpclimit"
+	"github.com/weir/weir/keyed"
+	"github.com/weir/weir/limit"
+	"github.com/weir/weir/policy"
+	"github.com/weir/weir/tokenbucket"
+)
+
+func TestABadArgumentPanicsAtOnceWithItsName(t *testing.T) {
+	l := limit.MustParse("1/s")
+	bucket, p := tokenbucket.New(l), frozen(rule{Quota: quota("1/s")})
+	m := keyed.New(func(string) limit.Limiter { return bucket })
+	observe := grpclimit.Observe(func(context.Context, policy.Verdict) {})
+	for want, f := range map[string]func(){
+		"ByIP: the limit is unset":       func() { grpclimit.ByIP(limit.Limit{}) },
+		"an option is nil":               func() { grpclimit.ByIP(l, nil) },
+		"Keyed: the manager is nil":      func() { grpclimit.Keyed(nil, grpclimit.PeerIP) },
+		"Keyed: the key function":        func() { grpclimit.Keyed(m, nil) },
+		"Policy: the policy is nil":      func() { grpclimit.Policy(nil) },
+		"Policy: WithName":               func() { grpclimit.Policy(p, grpclimit.WithName("a")) },
+		"Policy: WithName and Observe":   func() { grpclimit.Policy(p, observe) },
+		"OnRefused: the function":        func() { grpclimit.OnRefused(nil) },
+		"OnError: the function":          func() { grpclimit.OnError(nil) },
+		"Observe: the function":          func() { grpclimit.Observe(nil) },
+		"WithName: the name is empty":    func() { grpclimit.WithName("") },
+		"Pace: the limiter is nil":       func() { grpclimit.Pace(nil) },
+		"Pace: an option is nil":         func() { grpclimit.Pace(bucket, nil) },
+		"WithMaxPause: -1ns is negative": func() { grpclimit.WithMaxPause(-1) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.HasPrefix(got, "grpclimit: "+want) {
+					t.Errorf("panic: %s", got)
+				}
+			}()
+			f()
+		})
+	}
+}
