@@ -74,18 +74,16 @@ func (e *Entry) built() {
 
 // await waits until the entry is built, and reports whether it is alive.
 func (e *Entry) await(ctx context.Context) (alive bool, err error) {
-	if e.state.Load()&building != 0 {
-		done, _ := builds.LoadOrStore(e, make(chan struct{}))
-		if e.state.Or(awaited)&building == 0 {
-			e.wake()
-		}
-		select {
-		case <-done.(chan struct{}):
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
+	done, _ := builds.LoadOrStore(e, make(chan struct{}))
+	if e.state.Or(awaited)&building == 0 {
+		e.wake()
 	}
-	return e.state.Load()&dead == 0, nil
+	select {
+	case <-done.(chan struct{}):
+		return e.state.Load()&dead == 0, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
 }
 
 func (e *Entry) wake() {

@@ -304,3 +304,32 @@ func TestAnAbandonedManagerIsCollected(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeyGoesWhicheverVerbUsedIt(t *testing.T) {
+	c := newClock()
+	m := keyed.New(buckets("1/s", c), keyed.WithClock(c))
+	if err := errors.Join(m.Wait(t.Context(), 1), m.WaitN(t.Context(), 2, 1), m.WaitN(t.Context(), 3, 0)); err != nil {
+		t.Fatal(err)
+	}
+	c.Advance(time.Hour)
+	wantKeys(t, m)
+}
+
+func TestAKeyIsNotListedWhileItIsBuiltNorKeptByACallThatGaveUpOnIt(t *testing.T) {
+	c := newClock()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	var m manager
+	m = keyed.New(func(key int) limit.Limiter {
+		if _, err := m.Take(ended, key, 1); !errors.Is(err, context.Canceled) {
+			t.Errorf("Take failed with %v", err)
+		}
+		for key := range m.All() {
+			t.Errorf("key %d is listed with no limiter", key)
+		}
+		return buckets("1/s", c)(key)
+	}, keyed.WithClock(c))
+	m.Allow(1)
+	c.Advance(time.Hour)
+	wantKeys(t, m)
+}

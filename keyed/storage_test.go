@@ -85,3 +85,22 @@ func TestEntriesOfAnEarlierManagerAreCountedAndSwept(t *testing.T) {
 	c.Advance(time.Hour)
 	wantKeys(t, m)
 }
+
+func TestARacerThatAddsTheKeyFirstKeepsItsLimiter(t *testing.T) {
+	s := newMapStorage()
+	m := keyed.NewWithStorage(buckets("1/day", newClock()), s)
+	s.afterLoad = once(func() { m.Allow(1) })
+	if m.Allow(1) {
+		t.Error("a second limiter served the key")
+	}
+}
+
+func TestAStorageThatPanicsKeepsNoPlace(t *testing.T) {
+	s := newMapStorage()
+	s.entries = nil
+	m := keyed.NewWithStorage(buckets("1/day", newClock()), s)
+	if got := panicOf(func() { m.Allow(1) }); got != "assignment to entry in nil map" {
+		t.Errorf("panic %q", got)
+	}
+	wantKeys(t, m)
+}
