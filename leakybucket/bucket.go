@@ -28,8 +28,8 @@ import (
 //
 // It is a [limit.Limiter], with Allow, Take, Wait and WaitN; most callers want
 // Wait. It is also a [limit.Reserver], a [limit.Setter], a [limit.Blocker] and
-// a [limit.Rester]. Waiters and reservations are served in order, and Take does
-// not go ahead of them. Allow and Take do not allocate.
+// a [limit.Rester]. Waiters are served in order, and Take does not go ahead of
+// them, nor take what a reservation needs. Allow and Take do not allocate.
 //
 // Make one with [New] or [FromLimit], and do not copy it.
 type Bucket struct{ bucket }

@@ -45,8 +45,8 @@ type Limiter interface {
 
 // A Reserver books budget ahead, for callers that do their own sleeping.
 type Reserver interface {
-	// Reserve books cost at the earliest time after all who wait or have
-	// booked already. A cost that can never fit is [ErrNever].
+	// Reserve books cost at the earliest time that is after all who wait, and
+	// leaves room for every other reservation. A cost that can never fit is [ErrNever].
 	Reserve(ctx context.Context, cost int) (Reservation, error)
 }
 

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // longAgo is before any time that a clock can tell.
 const longAgo = math.MinInt64
@@ -32,9 +29,14 @@ type More struct {
 func NewMore() *More { return &More{BlockedUntil: longAgo} }
 
 // Clone returns a State that shares nothing with s.
-func (s State) Clone() State {
+func (s State) Clone() State { return s.CloneInto(new(More)) }
+
+// CloneInto is Clone, in the memory of room.
+func (s State) CloneInto(room *More) State {
 	if m := s.More; m != nil {
-		s.More = &More{m.BlockedUntil, Log{entries: slices.Clone(m.Log.Entries())}, slices.Clone(m.Refunds)}
+		log := Log{entries: append(room.Log.entries[:0], m.Log.Entries()...)}
+		*room = More{m.BlockedUntil, log, append(room.Refunds[:0], m.Refunds...)}
+		s.More = room
 	}
 	return s
 }

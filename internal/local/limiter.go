@@ -117,8 +117,7 @@ func (l *Limiter) change(f func(now int64)) {
 	now := l.lock()
 	defer l.mu.Unlock()
 	f(now)
-	l.replan(now)
-	l.dropHopeless(now)
+	l.reorder(now)
 }
 
 // budget returns the state as the engine takes it. The caller holds mu, and

@@ -47,19 +47,31 @@ func (r *run) admit(at, cost int64) *work {
 
 func (r *run) cost(t *rapid.T) int64 { return rapid.Int64Range(1, r.rule.Capacity).Draw(t, "cost") }
 
-func (r *run) peek(cost int64) (d limit.Decision) {
+// delay returns the RetryAfter of cost, without spending it.
+func (r *run) delay(cost int64) int64 {
 	r.bucket.catchUp(r.now())
-	b := r.bucket.budget()
-	if r.bucket.queue().idle() {
-		return b.Take(engine.Charge{Rule: r.rule, Cost: cost, Peek: true}, r.now())
+	return r.bucket.spot(r.now(), cost).turn - r.now()
+}
+
+// Block may delay any waiter, but no reservation.
+func (r *run) Block(t *rapid.T) {
+	if err := r.bucket.Block(t.Context(), time.Duration(rapid.IntRange(0, 15).Draw(t, "span"))); err != nil {
+		t.Fatal(err)
 	}
-	r.bucket.takeInTurn(&d, r.now(), cost)
-	return d
+	for _, w := range r.waiting {
+		w.latest = engine.Never
+	}
 }
 
 func (r *run) Take(t *rapid.T) {
 	cost := r.cost(t)
-	if d, _ := r.bucket.Take(t.Context(), int(cost)); d.Allowed {
+	before, _ := r.bucket.Take(t.Context(), 0)
+	delay := r.delay(cost)
+	d, _ := r.bucket.Take(t.Context(), int(cost))
+	if d.Allowed != (cost <= int64(before.Remaining)) || int64(d.RetryAfter) != delay {
+		t.Fatalf("with %d remaining and a delay of %d, Take = %+v", before.Remaining, delay, d)
+	}
+	if d.Allowed {
 		if len(r.waiting) > 0 {
 			t.Fatal("Take jumped the queue")
 		}
@@ -69,20 +81,20 @@ func (r *run) Take(t *rapid.T) {
 
 func (r *run) Retry(t *rapid.T) {
 	cost := r.cost(t)
-	for range r.peek(cost).RetryAfter {
-		if r.peek(cost).Allowed {
+	for range r.delay(cost) {
+		if r.delay(cost) == 0 {
 			t.Fatal("admitted before RetryAfter")
 		}
 		r.tick(t)
 	}
-	if !r.peek(cost).Allowed {
+	if r.delay(cost) != 0 {
 		t.Fatal("refused at RetryAfter")
 	}
 }
 
 func (r *run) Wait(t *rapid.T) {
 	cost := r.cost(t)
-	latest := r.now() + int64(r.peek(cost).RetryAfter)
+	latest := r.now() + r.delay(cost)
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
 	switch ticket, err := r.bucket.join(ctx, cost); {
@@ -143,9 +155,17 @@ func (r *run) Check(t *rapid.T) {
 		r.admit(r.now(), r.waiting[0].cost)
 		r.waiting = r.waiting[1:]
 	}
-	for _, w := range r.waiting {
+	for i, w := range r.waiting {
 		if len(w.done) > 0 || w.latest <= r.now() {
-			t.Fatalf("waiter %d was served out of order, or is late", w.number)
+			t.Fatalf("waiter %d was served out of order, or is late", i)
+		}
+	}
+	// What the queue remembers of its turns must be what it would work out anew. Above
+	// one a tick, rounding leaves gaps that it does not look for.
+	cost, q := 1+r.now()%r.rule.Capacity, r.bucket.queue()
+	if remembered := r.delay(cost); r.now()%3 == 0 && r.rule.Count <= r.rule.Period {
+		if q.forget(); r.delay(cost) != remembered {
+			t.Fatalf("the delay of %d is %d, but was remembered as %d", cost, r.delay(cost), remembered)
 		}
 	}
 }

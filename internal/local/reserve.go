@@ -27,16 +27,16 @@ func (b *Bucket) Reserve(ctx context.Context, cost int) (limit.Reservation, erro
 	}
 	now := b.lock()
 	defer b.mu.Unlock()
-	turn := b.turn(now, int64(cost))
-	if turn == engine.Never {
+	b.queue() // its ledger must see every charge from this one on
+	at, slot := b.admit(now, int64(cost))
+	if at.turn == engine.Never {
 		return nil, limit.ErrNever
 	}
-	r := &reservation{limiter: &b.limiter, delay: until(now, turn), ticket: ticket{cost: int64(cost), due: turn}}
-	if turn <= now {
-		b.queue() // its ledger must see every charge from this one on
-		r.slot = b.spend(now, r.cost)
-	} else if err := b.enqueue(&r.ticket, now, turn); err != nil {
-		return nil, err
+	r := &reservation{ticket{cost: int64(cost), due: at.turn, slot: slot}, &b.limiter, until(now, at.turn)}
+	if r.delay > 0 && cost > 0 {
+		if err := b.enqueue(&r.ticket, now, at); err != nil {
+			return nil, err
+		}
 	}
 	return r, nil
 }

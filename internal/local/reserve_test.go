@@ -26,10 +26,48 @@ func TestCancelIsNoRewindPastALaterReservation(t *testing.T) {
 	b, _ := newBucket("1/s")
 	rs := []limit.Reservation{reserve(t, b, 1), reserve(t, b, 1), reserve(t, b, 1)}
 	rs[1].Cancel()
-	rs = append(rs, reserve(t, b, 1))
-	for i, r := range rs {
-		equal(t, "delay", r.Delay(), time.Duration(i)*time.Second)
+	rs = append(rs, reserve(t, b, 1), reserve(t, b, 1))
+	for i, seconds := range []time.Duration{0, 1, 2, 1, 3} {
+		equal(t, "delay", rs[i].Delay(), seconds*time.Second)
 	}
+}
+
+func TestACancelledSlotCanBeTakenAheadOfALaterReservation(t *testing.T) {
+	b, _ := newBucket("1/hour burst 10")
+	first := reserve(t, b, 10)
+	reserve(t, b, 3)
+	equal(t, "allowed before", b.Allow(), false)
+	first.Cancel()
+	d := take(t, b, 4)
+	equal(t, "decision", d, limit.Decision{Allowed: true, Remaining: 6, Used: 7, ResetAfter: 7 * time.Hour, At: start, Limit: d.Limit})
+	equal(t, "passed", drain(b), 6)
+}
+
+func TestAFarReservationDoesNotShutOutARaisedLimit(t *testing.T) {
+	for text, passed := range map[string]int{"20/s": 19, "unlimited": 1000} {
+		b, _ := newBucket("1/hour")
+		b.Allow()
+		reserve(t, b, 1)
+		is(t, b.SetLimit(limit.MustParse(text)), nil)
+		equal(t, text, drain(b), passed)
+	}
+}
+
+func TestReservingNothingHoldsNoPlace(t *testing.T) {
+	b, _ := newBucket("1/s", limit.WithMaxWaiters(0))
+	b.Allow()
+	equal(t, "delay", reserve(t, b, 0).Delay(), time.Second)
+}
+
+func TestABlockDoesNotPushAWaiterOntoAReservation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := newBucket("1/s")
+		b.Allow()
+		w := startWaiter(t.Context(), b, 1)
+		equal(t, "delay", reserve(t, b, 1).Delay(), 2*time.Second)
+		is(t, b.Block(t.Context(), 1500*time.Millisecond), nil)
+		w.servedAfter(t, c, 3*time.Second)
+	})
 }
 
 func TestCancelReturnsOnlyWhatHasNotRefilled(t *testing.T) {
@@ -210,15 +248,4 @@ func TestALimiterWithAReservationToComeIsNotAtRest(t *testing.T) {
 	is(t, b.SetLimit(limit.Every(time.Second)), nil)
 	c.Advance(time.Minute)
 	equal(t, "at rest", b.AtRest(), false)
-}
-
-func TestAWaiterDelayedUntilALaterReservationStaysAheadOfIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b, c := newBucket("1/s")
-		b.Allow()
-		w := startWaiter(t.Context(), b, 1)
-		delay := reserve(t, b, 1).Delay()
-		is(t, b.Block(t.Context(), delay), nil)
-		w.servedAfter(t, c, delay)
-	})
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -34,19 +35,18 @@ func (l *Limiter) WaitN(ctx context.Context, cost int) error {
 func (l *Limiter) join(ctx context.Context, cost int64) (*ticket, error) {
 	now := l.lock()
 	defer l.mu.Unlock()
-	turn := l.turn(now, cost)
-	if turn <= now {
-		l.spend(now, cost)
+	at, _ := l.admit(now, cost)
+	if at.turn <= now {
 		return nil, nil
 	}
-	if err := wait.Check(ctx, until(now, turn)); err != nil {
+	if err := wait.Check(ctx, until(now, at.turn)); err != nil {
 		return nil, err
 	}
 	t := &ticket{cost: cost, ctx: ctx, done: make(chan error, 1)}
-	if err := l.enqueue(t, now, turn); err != nil {
+	if err := l.enqueue(t, now, at); err != nil {
 		return nil, err
 	}
-	l.setTimer(t, now, turn)
+	l.setTimer(t, now, at.turn)
 	return t, nil
 }
 
@@ -59,25 +59,28 @@ func (l *Limiter) leave(t *ticket) {
 	}
 }
 
-// enqueue puts t last in the queue, where turn found its turn.
-func (l *Limiter) enqueue(t *ticket, now, turn int64) error {
+// enqueue puts t in the queue at its spot.
+func (l *Limiter) enqueue(t *ticket, now int64, at spot) error {
 	q := l.queue()
 	if most := l.setup.Load().maxWaiters; q.len() >= most {
 		return fmt.Errorf("%w: at most %d may", limit.ErrQueueFull, most)
 	}
-	if until(now, turn) > engine.Century {
+	if until(now, at.turn) > engine.Century {
 		return fmt.Errorf("%w: the next turn is over 100 years away", limit.ErrQueueFull)
 	}
-	if q.idle() {
-		q.floor = now
-	} else {
-		l.last().spend(t.cost, turn)
+	switch {
+	case q.idle():
+		q.floor, q.endKnown, q.noGapFor = now, false, 1
+	case at.before != nil:
+		q.endKnown = false
+	default:
+		last := l.last()
+		last.spend(t.cost, at.turn)
+		if t.done == nil {
+			last.behind = at.turn
+		}
 	}
-	if t.done != nil {
-		q.add(&q.waiters, t)
-	} else {
-		q.add(&q.booked, t)
-	}
+	q.add(t, at)
 	return nil
 }
 
@@ -100,16 +103,24 @@ func (l *Limiter) setTimer(t *ticket, now, due int64) {
 	})
 }
 
-// dropHopeless ends the waits that a block or a new limit has put out of reach.
-func (l *Limiter) dropHopeless(now int64) {
-	if l.setup.Load().queue.idle() {
+// reorder follows a block or a new limit. A waiter that it delays goes behind
+// the reservations that it would crowd out, and one that it puts out of reach fails.
+func (l *Limiter) reorder(now int64) {
+	q := l.setup.Load().queue
+	if q.idle() {
 		return
 	}
-	l.forecast(func(t *ticket, turn int64) error {
-		if t.done == nil {
-			return nil
+	q.floor = now
+	p := l.forecast()
+	p.passWaiters(func(p *plan, w *ticket) {
+		placed := *p
+		turn := placed.place(w.cost)
+		if err := cmp.Or(w.ctx.Err(), wait.Check(w.ctx, until(now, turn))); err != nil {
+			q.remove(w, err)
+			return
 		}
-		return wait.Check(t.ctx, until(now, turn))
+		*p, w.behind = placed, placed.behind
+		p.spend(w.cost, turn)
 	})
 	l.replan(now)
 }

@@ -146,6 +146,21 @@ func TestTheQueueIsBounded(t *testing.T) {
 	}, limit.WithMaxWaiters(2))
 }
 
+func TestTakeBehindAWaiterDoesNotAllocate(t *testing.T) {
+	each(t, "100/100s", func(t *testing.T, l limiter, c *clock.Virtual) {
+		for range 100 {
+			l.Allow()
+			c.Advance(time.Millisecond)
+		}
+		ctx := t.Context()
+		startWaiter(ctx, l, 1)
+		equal(t, "allocations", testing.AllocsPerRun(10, func() {
+			_ = l.Block(ctx, 0) // so that the queue is walked again
+			_, _ = l.Take(ctx, 1)
+		})-testing.AllocsPerRun(10, func() { _ = l.Block(ctx, 0) }), 0)
+	})
+}
+
 // A lateClock's timers fire 300 ms late, and an earlyClock's after half their time.
 type (
 	lateClock  struct{ *clock.Virtual }
