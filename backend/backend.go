@@ -73,6 +73,7 @@ var (
 	// unknown format version. It is left as it is; Reset removes it.
 	ErrUnreadable = errors.New("backend: unreadable state")
 	// ErrContention is the error for a call that kept losing the race for a key
-	// until its context ended, though the store answered. Nothing was changed.
+	// until its context ended, though the store answered. As after any timeout,
+	// its last attempt may have been charged.
 	ErrContention = errors.New("backend: contention on a key")
 )

@@ -45,7 +45,7 @@ func (l *Limiter) Wait(ctx context.Context) error { return l.WaitN(ctx, 1) }
 // WaitN implements [limit.Limiter]. If ctx ends while the store is deciding, the
 // cost may have been spent.
 func (l *Limiter) WaitN(ctx context.Context, cost int) error {
-	return l.line.Wait(ctx, l.client.clock, math.MaxInt, func(behind bool) (bool, time.Duration, error) {
+	return wait.WaitN(ctx, &l.line, l.client.clock, math.MaxInt, cost, func(behind bool) (bool, time.Duration, limit.Limit, error) {
 		c := l.charge(cost)
 		if behind && l.client.store.batcher != nil {
 			c.Peek = true
@@ -53,7 +53,7 @@ func (l *Limiter) WaitN(ctx context.Context, cost int) error {
 			c.Cost = min(cost, 0)
 		}
 		d, err := l.client.take(ctx, &c)
-		return d.Allowed && !behind, d.RetryAfter, err
+		return d.Allowed && !behind, d.RetryAfter, l.limit, err
 	})
 }
 

@@ -20,7 +20,8 @@ type Virtual struct {
 	onArm       chan struct{} // closed by the next AfterFunc; nil unless BlockUntil waits
 }
 
-// NewVirtual returns a clock that stands at start.
+// NewVirtual returns a clock that stands at start. Limiters count 64-bit
+// nanoseconds, and need its year to stay between 1678 and 2262.
 func NewVirtual(start time.Time) *Virtual {
 	// A monotonic reading would take the place of the wall time in comparisons.
 	start = start.Round(0)

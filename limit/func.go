@@ -15,6 +15,9 @@ import (
 //
 // Waiters sleep for RetryAfter on the clock of [WithClock], and then ask again
 // in the order of their arrival. A newcomer whose cost fits goes ahead of them.
+// To be held by a keyed.Manager, the function must report its usage in Used or
+// ResetAfter, or it is taken to be at rest and evicted.
+//
 // FromFunc panics if take is nil.
 func FromFunc(take func(ctx context.Context, cost int) (Decision, error), opts ...Option) Limiter {
 	if take == nil {
@@ -47,8 +50,8 @@ func (f *funcLimiter) Take(ctx context.Context, cost int) (Decision, error) {
 func (f *funcLimiter) Wait(ctx context.Context) error { return f.WaitN(ctx, 1) }
 
 func (f *funcLimiter) WaitN(ctx context.Context, cost int) error {
-	return f.line.Wait(ctx, f.options.Clock, f.options.MaxWaiters, func(bool) (bool, time.Duration, error) {
+	return wait.WaitN(ctx, &f.line, f.options.Clock, f.options.MaxWaiters, cost, func(bool) (bool, time.Duration, Limit, error) {
 		d, err := f.Take(ctx, cost)
-		return d.Allowed, d.RetryAfter, err
+		return d.Allowed, d.RetryAfter, d.Limit, err
 	})
 }

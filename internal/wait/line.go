@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/clock"
@@ -23,7 +24,8 @@ type Try func(behind bool) (done bool, retryAfter time.Duration, err error)
 // The zero Line is ready, and safe for concurrent use.
 type Line struct {
 	mu     sync.Mutex
-	places list.List // of *place
+	places list.List    // of *place
+	cost   atomic.Int64 // that those in WaitN wait for
 }
 
 type place struct {

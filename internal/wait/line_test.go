@@ -140,3 +140,50 @@ func TestCheckNamesTheReason(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitEndsWithTheFirstTryThatIsDoneOrFails(t *testing.T) {
+	down := errors.New("down")
+	for _, want := range []error{nil, down} {
+		for last := 1; last <= 3; last++ {
+			dripTest(t, func(t *testing.T, d *drip) {
+				err := d.Line.Wait(t.Context(), clock.System(), 1, func(behind bool) (bool, time.Duration, error) {
+					if d.tries++; behind || d.tries > last {
+						t.Fatalf("try %d of %d, behind: %v", d.tries, last, behind)
+					}
+					if d.tries < last {
+						return false, 0, nil
+					}
+					return want == nil, 0, want
+				})
+				// With no delay named, it asks again at once, and after that not in a tight loop.
+				if took := time.Since(d.start); !errors.Is(err, want) || took != time.Duration(max(last-2, 0)) {
+					t.Errorf("%d tries ended in %v after %v, want %v", last, err, took, want)
+				}
+			})
+		}
+	}
+}
+
+func TestACallerThatHasLeftAsksNothing(t *testing.T) {
+	dripTest(t, func(t *testing.T, d *drip) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		d.wait(ctx, 0)
+		if d.Len() != 0 || d.tries != 0 {
+			t.Errorf("%d tries", d.tries)
+		}
+		d.check(t, "0 at 0s false")
+	})
+}
+
+func TestAWaitOfNothingOrUpToTheDeadlineIsWithinIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for timeout, d := range map[time.Duration]time.Duration{-time.Second: 0, time.Second: time.Second} {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			if err := Check(ctx, d); err != nil {
+				t.Errorf("with %v left, Check(%v) = %v", timeout, d, err)
+			}
+			cancel()
+		}
+	})
+}

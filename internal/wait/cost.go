@@ -1,0 +1,41 @@
+package wait
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/clock"
+)
+
+// A Limit is a limit.Limit, which this package cannot import.
+type Limit interface {
+	Count() int
+	Burst() int
+	Period() time.Duration
+}
+
+// WaitN is [Line.Wait] for a line on one limit, which try also returns. Knowing
+// the cost that is ahead, it fails at once behind a line too long for the deadline.
+func WaitN[L Limit](ctx context.Context, l *Line, c clock.Clock, maxWaiters, cost int, try func(behind bool) (done bool, retryAfter time.Duration, limit L, err error)) error {
+	var counted int64
+	defer func() { l.cost.Add(-counted) }()
+	return l.Wait(ctx, c, maxWaiters, func(behind bool) (bool, time.Duration, error) {
+		done, retryAfter, limit, err := try(behind)
+		if !done && err == nil && counted == 0 && retryAfter != Never {
+			counted = int64(max(cost, 1))
+			err = Check(ctx, least(limit, l.cost.Add(counted)))
+		}
+		return done, retryAfter, err
+	})
+}
+
+// least returns a time in which no algorithm admits all of cost. Around a
+// window's boundary twice the capacity can pass at once, and the rest at the rate.
+func least(l Limit, cost int64) time.Duration {
+	if l.Count() == 0 {
+		return 0 // a limiter that names no limit
+	}
+	const shortestMonth = 28.0 / 30 // of the 30 days that Period gives
+	beyond := float64(cost) - 2*float64(max(l.Count(), l.Burst()))
+	return time.Duration(min(max(beyond, 0)/float64(l.Count())*float64(l.Period())*shortestMonth, float64(Never/2)))
+}
