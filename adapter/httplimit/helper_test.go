@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -26,7 +26,7 @@ var (
 	proxies  = netip.MustParsePrefix("10.0.0.0/8")
 	midnight = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	errDown  = errors.New("no answer about 192.0.2.1")
-	served   = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "served") })
+	served   = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "served") })
 	per      = limit.MustParse
 )
 
