@@ -12,7 +12,6 @@ import (
 func Example() {
 	ctx := context.Background()
 	sdk, stop := emulatedClient() // in a program, the SDK's NewFromConfig(cfg)
-	defer stop()
 
 	store, err := dynamodb.New(sdk, "limits")
 	if err != nil {
@@ -23,5 +22,6 @@ func Example() {
 	}
 	d, err := store.Take(ctx, "tenant:42", limit.MustParse("5000/month"), 1)
 	fmt.Println(d.Allowed, d.Remaining, err)
+	stop()
 	// Output: true 4999 <nil>
 }

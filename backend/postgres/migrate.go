@@ -38,7 +38,7 @@ func (c config) migration(hasSchema bool) string {
 	if hasSchema || c.schema == "" {
 		return table
 	}
-	return "CREATE SCHEMA IF NOT EXISTS " + pgx.Identifier{c.schema}.Sanitize() + ";\n" + table
+	return "CREATE SCHEMA IF NOT EXISTS " + quote(c.schema) + ";\n" + table
 }
 
 // Migrate creates the table, and its schema, if they are missing. Many instances

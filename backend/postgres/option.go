@@ -54,7 +54,11 @@ func checkName(what, name string) error {
 // quoted returns the table's name as it stands in SQL.
 func (c config) quoted() string {
 	if c.schema == "" {
-		return pgx.Identifier{c.table}.Sanitize()
+		return quote(c.table)
 	}
-	return pgx.Identifier{c.schema, c.table}.Sanitize()
+	return quote(c.schema, c.table)
+}
+
+func quote(parts ...string) string {
+	return pgx.Identifier(parts).Sanitize() //nolint:misspell // pgx spells it so
 }

@@ -59,7 +59,7 @@ func TestASweepSkipsARowThatIsBeingCharged(t *testing.T) {
 func TestASweepScansNoWholeTable(t *testing.T) {
 	b := fresh(t)
 	fill(t, b, 50_000, "now()")
-	exec(t, b, "ANALYZE TABLE_NAME")
+	exec(t, b, "ANALYSE TABLE_NAME")
 	sql := strings.NewReplacer("$1", "7", "$2", "'TABLE_NAME'").Replace(b.store.sweeper.sql)
 	if plan := strings.Join(query[string](t, b, "EXPLAIN "+sql), "\n"); strings.Contains(plan, "Seq Scan") || !strings.Contains(plan, "Tid Range Scan") {
 		t.Errorf("the plan is:\n%s", plan)

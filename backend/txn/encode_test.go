@@ -2,6 +2,7 @@ package txn
 
 import (
 	"encoding/hex"
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -75,5 +76,19 @@ func TestTheFullestLogFitsADynamoDBItem(t *testing.T) {
 	}
 	if got, err := decode(value, engine.SlidingLog); err != nil || got.Used(b.At) != b.Used(b.At) {
 		t.Errorf("read back a usage of %d, %v; want %d", got.Used(b.At), err, b.Used(b.At))
+	}
+}
+
+func TestABucketRemembersItsRefundsBetweenCalls(t *testing.T) {
+	b, _, clk := onMap(t)
+	c := backend.Charge{Key: "k", Limit: limit.MustParse("1/s burst 15"), Cost: 5}
+	first, second := take(t, b, c.Key, c.Limit, 5), take(t, b, c.Key, c.Limit, 5)
+	take(t, b, c.Key, c.Limit, 5)
+	// With the first refunded, the second is the oldest usage, and refills in 5 s.
+	err := b.Settle(t.Context(), c, first, 0)
+	clk.Advance(5 * time.Second)
+	err = errors.Join(err, b.Settle(t.Context(), c, second, 0))
+	if d := take(t, b, c.Key, c.Limit, 0); err != nil || d.Used != 5 {
+		t.Errorf("%d used, %v; want the third charge's 5", d.Used, err)
 	}
 }
