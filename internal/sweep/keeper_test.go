@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,7 +52,7 @@ func (s *set) fill() {
 func (s *set) Parts() int { return 2 }
 
 func (s *set) Collect(part int, buf []*key) []*key {
-	if part == 0 {
+	if part != 1 {
 		return buf
 	}
 	s.sweeps++
@@ -98,9 +99,9 @@ func TestCheckNamesTheBadOption(t *testing.T) {
 		t.Errorf("the defaults: %v", err)
 	}
 	for want, spoil := range map[string]func(*Config){
-		"WithClock(nil)":  func(c *Config) { c.Clock = nil },
-		"WithIdle(0s)":    func(c *Config) { c.Idle = 0 },
-		"WithMaxKeys(-1)": func(c *Config) { c.MaxKeys = -1 },
+		"WithClock(nil)": func(c *Config) { c.Clock = nil },
+		"WithIdle(0s)":   func(c *Config) { c.Idle = 0 },
+		"WithMaxKeys(0)": func(c *Config) { c.MaxKeys = 0 },
 	} {
 		c := Defaults()
 		spoil(&c)
@@ -115,5 +116,21 @@ func TestReserveTakesAllOrNone(t *testing.T) {
 	s.Recount(1)
 	if s.Reserve(3) || s.Len() != 1 || !s.Reserve(2) || s.Len() != 3 {
 		t.Errorf("with 1 of 3 taken, reserving 3 and then 2 leaves %d taken", s.Len())
+	}
+}
+
+func TestRacersLoseNoReservation(t *testing.T) {
+	const racers, each = 4, 100_000
+	s := newSet(racers*each, false)
+	var wg sync.WaitGroup
+	for range racers {
+		wg.Go(func() {
+			for range each {
+				s.Reserve(1)
+			}
+		})
+	}
+	if wg.Wait(); s.Len() != racers*each {
+		t.Errorf("%d places taken, want %d", s.Len(), racers*each)
 	}
 }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"math"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,5 +23,14 @@ func TestAUsePromotesOnlyWhatHasFallenBehind(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("forget %v: unused (-want +got):\n%s", forget, diff)
 		}
+	}
+}
+
+func TestAUseStillPromotesUnderTheLargestMaximum(t *testing.T) {
+	r := NewRecency(Config{MaxKeys: math.MaxInt, Forget: true})
+	var rank Rank
+	r.top.Store(1 << 29)
+	if r.Touch(&rank); r.Unused(&rank) != 0 {
+		t.Error("the rank was kept")
 	}
 }

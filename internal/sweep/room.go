@@ -44,7 +44,7 @@ type hand[T any] struct {
 func (k *Keeper[T]) MakeRoom(ctx context.Context, insert func() bool, spare func(T) bool) bool {
 	for {
 		dropped, oldest, found := k.search(ctx, spare)
-		if !dropped && found && k.config.Forget && ctx.Err() == nil {
+		if found && k.config.Forget && ctx.Err() == nil {
 			if k.forget(oldest, insert) {
 				return true
 			}

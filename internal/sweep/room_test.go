@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"math"
 	"testing"
 	"time"
 )
@@ -83,5 +84,96 @@ func TestASearchEndsWhenAllPlacesAreOnlyReserved(t *testing.T) {
 	s.Reserve(1)
 	if s.add(new(key)) {
 		t.Error("added past the maximum")
+	}
+}
+
+// spent returns a full set with no credit, all of whose keys report unused.
+func spent(forget bool, unused int64) *set {
+	s := newSet(1000, forget)
+	s.fill()
+	for _, k := range s.keys {
+		k.unused = unused
+	}
+	s.hand.credit, s.hand.earned = 0, s.clock.Now()
+	return s
+}
+
+// cost returns how many looks one new key costs.
+func (s *set) cost() int {
+	s.looks = 0
+	s.add(new(key))
+	return s.looks
+}
+
+func TestFreeLooksGoOnOnlyInSearchOfAKeyToForget(t *testing.T) {
+	for _, c := range []struct {
+		forget bool
+		unused int64
+		looks  int
+	}{{false, -1, freeLooks}, {true, 0, freeLooks}, {true, -1, victimLooks}} {
+		if got := spent(c.forget, c.unused).cost(); got != c.looks {
+			t.Errorf("%+v: %d looks", c, got)
+		}
+	}
+}
+
+func TestFreeLooksAreNotCutShortForBeingSlow(t *testing.T) {
+	s := spent(true, -1)
+	s.onLook = func() { s.clock.Advance(time.Millisecond) }
+	if got := s.cost(); got != victimLooks {
+		t.Errorf("%d looks, want %d", got, victimLooks)
+	}
+}
+
+func TestCreditIsEarnedByTimeThatPassesForward(t *testing.T) {
+	s := spent(false, 0)
+	for _, c := range []struct {
+		step time.Duration
+		paid int
+	}{{timePerLook / 2, 0}, {timePerLook / 2, 1}, {-time.Hour, 0}, {100 * timePerLook, 100}} {
+		s.clock.Set(s.clock.Now().Add(c.step))
+		if got := s.cost() - freeLooks; got != c.paid {
+			t.Errorf("after %v: %d paid looks, want %d", c.step, got, c.paid)
+		}
+	}
+}
+
+func TestANewKeeperHasTheCreditToSeeEveryKey(t *testing.T) {
+	for _, most := range []int{1, 1_000_000, math.MaxInt} {
+		if credit := newSet(most, false).hand.credit; credit < min(int64(most), 1<<40) {
+			t.Errorf("a credit of %d for %d keys", credit, most)
+		}
+	}
+}
+
+func TestASearchEndsAtTheFirstKeyAtRestOrWhenItsCallerLeaves(t *testing.T) {
+	s := newSet(10, false)
+	s.fill()
+	ctx, cancel := context.WithCancel(t.Context())
+	s.onLook = cancel
+	if s.MakeRoom(ctx, func() bool { return false }, nil); s.looks != 1 {
+		t.Errorf("%d looks for a caller that left during the first", s.looks)
+	}
+	for _, k := range s.keys {
+		k.rest = true
+	}
+	if got := s.cost(); got != 1 {
+		t.Errorf("%d looks among keys at rest", got)
+	}
+}
+
+func TestRoomThatARacerTakesIsMadeAgain(t *testing.T) {
+	for _, rest := range []bool{true, false} {
+		s := newSet(2, true)
+		s.add(&key{rest: rest})
+		s.add(&key{rest: rest})
+		raced := false
+		made := s.MakeRoom(t.Context(), func() bool {
+			raced = raced || s.Reserve(1)
+			return s.Reserve(1)
+		}, func(k *key) bool { return k.gone })
+		if !made || s.Len() != 2 || s.looks < 2 {
+			t.Errorf("at rest %v: made = %v, with %d keys after %d looks", rest, made, s.Len(), s.looks)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"math"
 	"runtime"
 	"testing"
 	"time"
@@ -65,10 +66,10 @@ func TestATimerStoppedTooLateDoesNotSweep(t *testing.T) {
 	s := newSet(1, false)
 	s.fill()
 	s.timer.pending = nil // as if Stop could no longer reach it
-	s.arm(30 * time.Second)
+	s.arm(time.Minute)
 	s.clock.Advance(time.Minute)
-	if s.sweeps != 2 {
-		t.Errorf("%d sweeps, want 2", s.sweeps)
+	if s.sweeps != 1 {
+		t.Errorf("%d sweeps, want 1", s.sweeps)
 	}
 }
 
@@ -81,4 +82,86 @@ func TestTheTimerDoesNotKeepAnAbandonedSet(t *testing.T) {
 		t.Error("the set is still reachable")
 	}
 	c.Advance(time.Hour)
+}
+
+func TestNewKeysDoNotPutOffASweep(t *testing.T) {
+	s := newSet(100, false)
+	for range 30 {
+		s.add(new(key))
+		s.clock.Advance(20 * time.Second)
+	}
+	if s.sweeps != 20 {
+		t.Errorf("%d sweeps in 10 minutes, want 20", s.sweeps)
+	}
+}
+
+func TestAKeyAddedDuringASlowSweepStartsNoSecondOne(t *testing.T) {
+	s := newSet(2, false)
+	s.add(new(key))
+	s.clock.Advance(30 * time.Second)
+	s.onLook = func() {
+		s.onLook = func() {}
+		if s.add(new(key)); s.timer.pending != nil {
+			t.Error("a timer is set while the sweep runs")
+		}
+	}
+	s.clock.Advance(30 * time.Second)
+}
+
+func TestANewKeyStopsTheLongTimerAndEndsTheQuiet(t *testing.T) {
+	s := newSet(2, false)
+	s.add(new(key))
+	s.clock.Advance(100 * time.Hour)
+	long, before := s.timer.pending, s.sweeps
+	if s.add(new(key)); long.Stop() {
+		t.Error("the long timer was left pending")
+	}
+	if s.clock.Advance(time.Minute); s.sweeps != before+2 {
+		t.Errorf("%d sweeps in the next minute, want 2", s.sweeps-before)
+	}
+}
+
+func TestTwoPausesCoverTheIdleTimeAndNoneIsTiny(t *testing.T) {
+	for idle, want := range map[time.Duration]time.Duration{1: minPause, 2e9: 1e9, 2e9 + 1: 1e9 + 1} {
+		if got := New[*key](nil, Config{Idle: idle}).regularPause(); got != want {
+			t.Errorf("idle %v: a pause of %v, want %v", idle, got, want)
+		}
+	}
+}
+
+func TestAQuietPauseIsAShareOfTheQuietThatGrowsWithTheKeys(t *testing.T) {
+	for _, c := range []struct {
+		keys              int
+		quiet, last, want time.Duration
+	}{
+		{64, 2047 * time.Hour, time.Hour, time.Hour},
+		{1_000_000, 7 * time.Hour, time.Hour, time.Hour},
+		{1_000_000, maxQuiet, math.MaxInt64, maxQuiet / minQuietSweeps},
+	} {
+		s := newSet(c.keys, false)
+		s.Recount(c.keys)
+		s.timer.quiet, s.timer.pause = c.quiet, c.last
+		if s.end(false); s.timer.pause != c.want {
+			t.Errorf("%+v: a pause of %v", c, s.timer.pause)
+		}
+	}
+}
+
+func TestAUseInAnyBatchEndsTheQuiet(t *testing.T) {
+	s := newSet(sweepBatch+1, false)
+	s.fill()
+	s.clock.Advance(30 * time.Second)
+	s.looks, s.onLook = 0, func() { s.active = s.looks <= sweepBatch }
+	if s.clock.Advance(30 * time.Second); s.timer.quiet != 0 {
+		t.Errorf("quiet for %v", s.timer.quiet)
+	}
+}
+
+func TestASweepLetsGoOfWhatASearchHadCollected(t *testing.T) {
+	s := newSet(10, false)
+	s.fill()
+	s.next(true)
+	if s.clock.Advance(30 * time.Second); s.hand.queue != nil {
+		t.Errorf("%d entries are still held", len(s.hand.queue))
+	}
 }
