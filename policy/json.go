@@ -34,8 +34,10 @@ func writeJSON(tree any, err error) ([]byte, error) {
 	return json.Marshal(tree)
 }
 
+const byteOrderMark = "\ufeff"
+
 func readJSON(data []byte) (any, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	// This also refuses trailing text, and bounds the depth of readValue.
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		before := data[:max(syntax.Offset-1, 0)]

@@ -1,5 +1,10 @@
 package policy
 
+import (
+	"errors"
+	"strings"
+)
+
 // These are the forms that gopkg.in/yaml.v2 and v3, their successors at
 // go.yaml.in, and github.com/goccy/go-yaml all call, and that need none imported.
 
@@ -30,9 +35,9 @@ func (p Plans) MarshalYAML() (any, error) {
 	return tree, prefixed(err)
 }
 
-// readYAMLPlans asks for names as strings, so that 007, 1.10 and no stay as they
-// were typed. Input of another shape is read as it is, for decodePlans to say
-// where it goes wrong.
+// readYAMLPlans asks for names as strings, so that yaml.v2 does not make "false"
+// of a plan named no. Input of another shape is read as it is, for decodePlans to
+// say where it goes wrong.
 func readYAMLPlans(unmarshal func(any) error) (any, error) {
 	var plans map[string]map[string]any
 	if unmarshal(&plans) != nil {
@@ -42,8 +47,17 @@ func readYAMLPlans(unmarshal func(any) error) (any, error) {
 	}
 	tree := make(map[string]any, len(plans))
 	for name, plan := range plans {
-		if tree[name] = plan; plan == nil {
+		// goccy/go-yaml takes a file's byte-order mark for the start of a bare name.
+		name, marked := strings.CutPrefix(name, byteOrderMark)
+		switch _, twice := tree[name]; {
+		case marked && strings.ContainsAny(name, `"'{`):
+			return nil, inPlan(name, errors.New("the YAML library misread a byte-order mark: save the file without one"))
+		case twice:
+			tree[name] = repeated{}
+		case plan == nil:
 			tree[name] = nil
+		default:
+			tree[name] = plan
 		}
 	}
 	return tree, nil

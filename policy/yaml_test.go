@@ -42,3 +42,11 @@ func TestMisshapenYAMLIsAnErrorThatNamesThePlan(t *testing.T) {
 	broken := errors.New("a key is repeated")
 	is(t, plans.UnmarshalYAML(func(any) error { return broken }), broken)
 }
+
+func TestAByteOrderMarkThatALibraryKeptIsNoPartOfAName(t *testing.T) {
+	var plans policy.Plans
+	must(t, plans.UnmarshalYAML(library(`{"\ufefffree": {}}`)))
+	equal(t, "plans", policy.Plans{"free": {}}, plans)
+	says(t, plans.UnmarshalYAML(library(`{"\ufefffree": {}, "free": {}}`)), `plan "free": it is given twice`)
+	says(t, plans.UnmarshalYAML(library(`{"\ufeff'free'": {}}`)), `byte-order mark`)
+}

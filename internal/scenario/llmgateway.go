@@ -20,14 +20,14 @@ func LLMGateway(t *testing.T, s Store) {
 		g := startGateway(t, store, slow, slow)
 		must(t, g.complete("acme", 900, 100))
 		must(t, g.complete("acme", 900, 50))
-		equal(t, "requests and tokens", [2]int{2, 150}, g.used("acme"))
+		equal(t, "requests and tokens", [2]int{2, 150}, g.used())
 	})
 	s.run(t, "a debt delays that tenant's later calls", func(t *testing.T, store backend.Backend) {
 		g := startGateway(t, store, slow, slow)
 		must(t, g.complete("acme", 10, 1002))
 		busy, _ := errors.AsType[gateway.BusyError](g.complete("acme", 1, 1))
 		equal(t, "wait", 3*time.Hour, busy.RetryAfter.Round(time.Hour))
-		equal(t, "requests and tokens", [2]int{1, 1002}, g.used("acme"))
+		equal(t, "requests and tokens", [2]int{1, 1002}, g.used())
 		must(t, g.complete("other", 1, 1))
 	})
 	s.run(t, "a failed call is cancelled though its context has ended", func(t *testing.T, store backend.Backend) {
@@ -42,7 +42,7 @@ func LLMGateway(t *testing.T, s Store) {
 		if _, err := g.Complete(ctx, gateway.Request{Tenant: "acme", MaxTokens: 500}); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v, want the model's error", err)
 		}
-		equal(t, "requests and tokens", [2]int{1, 10}, g.used("acme"))
+		equal(t, "requests and tokens", [2]int{1, 10}, g.used())
 	})
 	s.run(t, "a batch job is paced", func(t *testing.T, store backend.Backend) {
 		g := startGateway(t, store, "100/s burst 1", slow)
@@ -86,7 +86,7 @@ func LLMGateway(t *testing.T, s Store) {
 		if want[0] == 0 || want[0] == len(calls) {
 			t.Errorf("%d calls of %d were admitted, want some but not all", want[0], len(calls))
 		}
-		equal(t, "requests and tokens", want, g.used("acme"))
+		equal(t, "requests and tokens", want, g.used())
 	})
 }
 
@@ -120,8 +120,8 @@ func (g *llmGateway) inTurn(ctx context.Context, tokens int) error {
 	return err
 }
 
-func (g *llmGateway) used(tenant string) [2]int {
-	requests, tokens, err := g.Used(g.t.Context(), tenant)
+func (g *llmGateway) used() [2]int {
+	requests, tokens, err := g.Used(g.t.Context(), "acme")
 	must(g.t, err)
 	return [2]int{requests, tokens}
 }
