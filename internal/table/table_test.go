@@ -157,3 +157,39 @@ func TestReadersFindWhatStaysWhileOthersComeAndGo(t *testing.T) {
 	done.Store(true)
 	wg.Wait()
 }
+
+func TestABucketCountsThoseThatPassedItUntilItCanCountNoMore(t *testing.T) {
+	for passed, left := range map[int]uint64{3: 0, 254: 0, 255: 255, 300: 255} {
+		buckets, entries := make([]bucket[entry], 64), make([]entry, slots+passed)
+		for i := range entries {
+			place(buckets, 0, &entries[i])
+		}
+		if got := buckets[0].meta.Load() / passedOne; got != uint64(min(passed, 255)) {
+			t.Errorf("a count of %d once %d have passed", got, passed)
+		}
+		for i := range entries {
+			displace(buckets, 0, &entries[i])
+		}
+		if got := buckets[0].meta.Load() / passedOne; got != left {
+			t.Errorf("a count of %d once all %d have left, want %d", got, passed, left)
+		}
+	}
+}
+
+func TestASearchEndsAtABucketThatNothingPassed(t *testing.T) {
+	s := newSet(func(key uint64) uint64 { return key })
+	s.resize(2)
+	s.add(1)
+	if s.Find(0, func(*entry) bool { return true }) != nil {
+		t.Error("it went on to the next bucket")
+	}
+}
+
+func TestAReaderSkipsASlotEmptiedSinceItReadTheTags(t *testing.T) {
+	s := newSet(mix)
+	s.add(1)
+	s.load()[0].entries[0].Store(nil)
+	if e := s.find(1); e != nil {
+		t.Errorf("found %v", e)
+	}
+}

@@ -47,3 +47,44 @@ func TestAWaitBehindTooLongALineFailsAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyARefusalIsHeldAgainstTheDeadlineAndByItsCost(t *testing.T) {
+	down := errors.New("down")
+	for _, c := range []struct {
+		done      bool
+		err, want error
+	}{{done: true}, {err: down, want: down}, {want: context.DeadlineExceeded}} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			err := WaitN(ctx, new(Line), clock.System(), 1, 1000, func(bool) (bool, time.Duration, perSecond, error) {
+				return c.done, time.Second, perSecond{count: 1}, c.err
+			})
+			if !errors.Is(err, c.want) || ctx.Err() != nil {
+				t.Errorf("%+v: WaitN = %v, with the context at %v", c, err, ctx.Err())
+			}
+		})
+	}
+}
+
+func TestAWaitForNothingCountsAsOne(t *testing.T) {
+	dripTest(t, func(t *testing.T, d *drip) {
+		go func() {
+			_ = WaitN(t.Context(), &d.Line, clock.System(), 1, 0, func(bool) (bool, time.Duration, perSecond, error) {
+				return false, time.Second, perSecond{count: 1}, nil
+			})
+		}()
+		if synctest.Wait(); d.cost.Load() != 1 {
+			t.Errorf("the line holds a cost of %d", d.cost.Load())
+		}
+	})
+}
+
+func TestTheLeastWaitIsNeitherNegativeNorNever(t *testing.T) {
+	if got := least(perSecond{count: 1}, 1); got != 0 {
+		t.Errorf("a cost that fits waits %v", got)
+	}
+	if got := least(perSecond{count: 1}, 1<<62); got < Never/4 || got == Never {
+		t.Errorf("a huge cost waits %v", got)
+	}
+}
