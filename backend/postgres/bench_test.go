@@ -59,8 +59,13 @@ func load(b *testing.B, instance func(*pgxpool.Pool) func(context.Context) error
 		wg.Wait()
 	}
 	run(1000) // opens the connections
+	const lastTransaction = "SELECT txid_current()"
+	admin := fresh(b)
+	before := query[int64](b, admin, lastTransaction)[0]
 	b.ResetTimer()
 	run(b.N)
+	b.StopTimer()
+	b.ReportMetric(float64(b.N)/float64(query[int64](b, admin, lastTransaction)[0]-before), "decisions/txn")
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "decisions/s")
 }
 
