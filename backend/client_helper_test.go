@@ -51,8 +51,8 @@ type faultyStore struct {
 	calls  atomic.Int64
 }
 
-func newFaultyStore(opts ...backend.MemoryOption) *faultyStore {
-	return &faultyStore{memory: backend.NewMemory(opts...)}
+func newFaultyStore() *faultyStore {
+	return &faultyStore{memory: backend.NewMemory()}
 }
 
 func (s *faultyStore) set(f fault) { s.fault.Store(&f) }

@@ -84,7 +84,9 @@ func (a *answer) repeat(c *Charge, now int64, d *limit.Decision) bool {
 // Every unit of it is either spent or returned, since both change left atomically.
 type lease struct {
 	answer
+	_    [56]byte     // keeps the writes to left off the cache lines that every call reads
 	left atomic.Int64 // leaseClosed once the rest was taken to be returned
+	_    [56]byte
 }
 
 const leaseClosed = -1

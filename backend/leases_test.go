@@ -84,6 +84,19 @@ func TestWhatIsLeftGoesBackAndTheKeyCools(t *testing.T) {
 	})
 }
 
+func TestABurstLeavesMostOfTheRestToOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newFaultyStore()
+		c := newClient(t, s, backend.WithLeases(leaseLife))
+		for spent := 100; spent <= 10_000; spent += 100 {
+			admitted(t, c, hot.Key, hotLimit, 100)
+			if held, rest := s.used(t, hot)-spent, 10_000-spent; held > rest/7 {
+				t.Fatalf("a lease holds %d of the last %d", held, rest)
+			}
+		}
+	})
+}
+
 func TestARefusedHotKeyStopsAsking(t *testing.T) {
 	for st := strategy.TokenBucket; st <= strategy.SlidingLog; st++ {
 		synctest.Test(t, func(t *testing.T) {
