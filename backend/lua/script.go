@@ -3,7 +3,7 @@ package lua
 import (
 	"context"
 	"crypto/sha1"
-	_ "embed" // for the script
+	"embed"
 	"encoding/hex"
 	"strings"
 	"sync"
@@ -30,42 +30,17 @@ type Script struct {
 	SHA1 string
 }
 
-var (
-	//go:embed script/state.lua
-	stateLua string
-	//go:embed script/muldiv.lua
-	muldivLua string
-	//go:embed script/bucket_refund.lua
-	refundLua string
-	//go:embed script/bucket.lua
-	bucketLua string
-	//go:embed script/fixed.lua
-	fixedLua string
-	//go:embed script/sliding.lua
-	slidingLua string
-	//go:embed script/log.lua
-	logLua string
-	//go:embed script/budget.lua
-	budgetLua string
-	//go:embed script/main.lua
-	mainLua string
-)
+//go:embed script
+var files embed.FS
 
 // script joins the files, each of which uses the locals of those before it.
 var script = sync.OnceValue(func() Script {
-	return join(stateLua, muldivLua, refundLua, bucketLua, fixedLua, slidingLua, logLua, budgetLua, mainLua)
-})
-
-// join drops comment lines and indentation, so that neither they nor a
-// checkout's line endings change the digest.
-func join(files ...string) Script {
-	var source strings.Builder
-	for line := range strings.Lines(strings.Join(files, "\n")) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
-			source.WriteString(line)
-			source.WriteByte('\n')
-		}
+	var joined []byte
+	for name := range strings.FieldsSeq("state muldiv bucket_refund bucket fixed sliding log algorithm keys budget main") {
+		text, _ := files.ReadFile("script/" + name + ".lua") // embedded, so it is there
+		joined = append(joined, text...)
 	}
-	sum := sha1.Sum([]byte(source.String()))
-	return Script{Source: source.String(), SHA1: hex.EncodeToString(sum[:])}
-}
+	source := inline(string(joined))
+	sum := sha1.Sum([]byte(source))
+	return Script{Source: source, SHA1: hex.EncodeToString(sum[:])}
+})

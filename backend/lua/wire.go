@@ -21,12 +21,15 @@ import (
 //	ARGV[2…] each rule once: kind u8, count, period, capacity, and any calendar
 //	reply    the time, then for each step and repeat: status u8, used, wait, rest
 //
-// A batch is a step whose times says how many follow, flagged if it is vetoed.
+// A batch is a step that opens it, flagged if it is vetoed, then a check for each
+// charge, and then each again as a member. Only the members are answered.
 
 type op uint8
 
 const (
 	opTake op = iota + 1
+	opCheck
+	opMember
 	opBatch
 	opSettle
 	opBlock
@@ -98,32 +101,42 @@ func (r *request) add(c *call) {
 	r.calls = append(r.calls, c)
 	r.answers += len(c.steps)
 	if c.batch {
-		r.appendStep(opBatch, flag(c.vetoed, flagVetoed), len(c.steps), 0, 0, 0, 0)
+		r.appendStep(opBatch, flag(c.vetoed, flagVetoed), 0, 0, 0, 0)
+		for _, op := range [...]op{opCheck, opMember} {
+			for i := range c.steps {
+				r.addStep(op, &c.steps[i])
+			}
+		}
+		return
 	}
 	for i := range c.steps {
-		s := &c.steps[i]
-		if !c.batch && r.last != nil && s.repeats(r.last) {
-			times := r.steps[len(r.steps)-stepSize+timesOffset:]
-			binary.LittleEndian.PutUint16(times, binary.LittleEndian.Uint16(times)+1)
-			continue
-		}
-		flags := flag(s.DryRun, flagDryRun) | flag(s.Peek, flagPeek)
-		r.appendStep(s.op, flags, 1, r.keyIndex(s.key), r.ruleIndex(s), s.Cost, s.BlockFor)
-		if s.op == opSettle {
-			r.steps = appendNumbers(r.steps, s.receipt.Cost, s.receipt.At, s.receipt.RestAfter, s.receipt.Used)
-		} else if s.op == opTake && !c.batch {
-			r.last = s
-		}
+		r.addStep(c.steps[i].op, &c.steps[i])
+	}
+}
+
+func (r *request) addStep(op op, s *step) {
+	if op == opTake && r.last != nil && s.repeats(r.last) {
+		times := r.steps[len(r.steps)-stepSize+timesOffset:]
+		binary.LittleEndian.PutUint16(times, binary.LittleEndian.Uint16(times)+1)
+		return
+	}
+	flags := flag(s.DryRun, flagDryRun) | flag(s.Peek, flagPeek)
+	r.appendStep(op, flags, r.keyIndex(s.key), r.ruleIndex(s), s.Cost, s.BlockFor)
+	if op == opTake {
+		r.last = s
+	}
+	if op == opSettle {
+		r.steps = appendNumbers(r.steps, s.receipt.Cost, s.receipt.At, s.receipt.RestAfter, s.receipt.Used)
 	}
 }
 
 func (s *step) repeats(last *step) bool {
-	return s.op == opTake && s.Charge == last.Charge && s.key == last.key && !s.knowsAround && !last.knowsAround
+	return s.Charge == last.Charge && s.key == last.key && !s.knowsAround && !last.knowsAround
 }
 
-func (r *request) appendStep(op op, flags byte, times, key, rule int, cost, span int64) {
+func (r *request) appendStep(op op, flags byte, key, rule int, cost, span int64) {
 	r.steps = append(r.steps, byte(op), flags)
-	for _, n := range [...]int{times, key, rule} {
+	for _, n := range [...]int{1, key, rule} {
 		r.steps = binary.LittleEndian.AppendUint16(r.steps, uint16(n))
 	}
 	r.steps, r.last = appendNumbers(r.steps, cost, span), nil

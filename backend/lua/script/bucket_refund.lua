@@ -5,11 +5,10 @@
 
 local MAX_REFUNDS, REFUND, REFUND_SIZE = 16, '<dddd', 32
 
-local function refundTail(text)
-  return {text = text, print = function(_, head) return head .. text end}
-end
+-- openRefunds sets these, for the budget that is loaded.
+local rescaleRefunds, bucketRefund
 
-local function bucketRefunds()
+local function openRefunds()
   local function less(x, y) return x[1] < y[1] or x[1] == y[1] and x[2] < y[2] end
   local function min(x, y) return less(y, x) and y or x end
   local function max(x, y) return less(x, y) and y or x end
@@ -27,7 +26,15 @@ local function bucketRefunds()
   end
 
   -- rescale restates a level of the period from, rounding up.
-  local function rescale(x, from) return plus({x[1], 0}, {0, muldivUp(x[2], period, 0, from)}) end
+  local function rescale(x, from)
+    local part = muldivUp(x[2], period, 0, from)
+    return plus({x[1], 0}, {0, part})
+  end
+
+  local function drainedIn(ticks, rate, per)
+    local whole, part = muldiv(ticks, rate, 0, per)
+    return {whole, part}
+  end
 
   local refunds = {}
   for i = 1, tail and #tail.text / REFUND_SIZE or 0 do
@@ -38,7 +45,7 @@ local function bucketRefunds()
   local function keep()
     local texts = {}
     for i, r in ipairs(refunds) do texts[i] = pack(REFUND, r.charged, r.done, r.level[1], r.level[2]) end
-    tail = refundTail(table.concat(texts))
+    tail = {text = table.concat(texts)}
   end
 
   local function merge()
@@ -51,27 +58,25 @@ local function bucketRefunds()
     x.charged, x.done, x.level = math.min(x.charged, y.charged), y.done, min(plus(x.level, y.level), {MAX_USED, 0})
   end
 
-  return {
-    rescale = function(from)
-      for _, r in ipairs(refunds) do r.level = rescale(r.level, from) end
-      keep()
-    end,
+  function rescaleRefunds(from)
+    for _, r in ipairs(refunds) do r.level = rescale(r.level, from) end
+    keep()
+  end
 
-    refund = function(amount, cost, chargedAt, restAfter, used)
-      local elapsed = math.max(at - chargedAt, 0)
-      local ends = min({muldiv(restAfter, ruleCount, 0, rulePeriod)}, {used, 0})
-      local drained = min({muldiv(elapsed, ruleCount, 0, rulePeriod)}, ends)
-      ends, drained = rescale(ends, rulePeriod), max(rescale(drained, rulePeriod), {muldiv(elapsed, count, 0, period)})
-      for _, earlier in ipairs(refunds) do
-        if earlier.charged <= chargedAt and chargedAt <= earlier.done then ends = minus(ends, earlier.level) end
-      end
-      local back = min(min({amount, 0}, minus(max(ends, {cost, 0}), drained)), {a, b})
-      if not less({0, 0}, back) then return end
+  function bucketRefund(amount, cost, chargedAt, restAfter, used)
+    local elapsed = math.max(at - chargedAt, 0)
+    local ends = min(drainedIn(restAfter, ruleCount, rulePeriod), {used, 0})
+    local drained = min(drainedIn(elapsed, ruleCount, rulePeriod), ends)
+    ends, drained = rescale(ends, rulePeriod), max(rescale(drained, rulePeriod), drainedIn(elapsed, count, period))
+    for _, earlier in ipairs(refunds) do
+      if earlier.charged <= chargedAt and chargedAt <= earlier.done then ends = minus(ends, earlier.level) end
+    end
+    local back = min(min({amount, 0}, minus(max(ends, {cost, 0}), drained)), {a, b})
+    if not less({0, 0}, back) then return end
 
-      refunds[#refunds + 1] = {charged = chargedAt, done = at, level = back}
-      if #refunds > MAX_REFUNDS then merge() end
-      keep()
-      a, b = unpack(minus({a, b}, back))
-    end,
-  }
+    refunds[#refunds + 1] = {charged = chargedAt, done = at, level = back}
+    if #refunds > MAX_REFUNDS then merge() end
+    keep()
+    a, b = unpack(minus({a, b}, back))
+  end
 end

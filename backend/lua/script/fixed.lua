@@ -1,38 +1,41 @@
 -- The fixed window, as in engine/fixed.go: a is the total, and b the end of its window.
-local function fixedWindow()
-  local function windowEnd()
-    if not calendar then return at + period - at % period end
-    return at < calendar[2] and calendar[2] or at < calendar[3] and calendar[3] or calendar[4]
-  end
 
-  return {
-    parse = function(value) return #value == HEAD_SIZE and (a > 0 and b > at or a == 0 and b == 0) end,
+local function windowEnd()
+  if not calendar then return at + period - at % period end
+  return at < calendar[2] and calendar[2] or at < calendar[3] and calendar[3] or calendar[4]
+end
 
-    advance = function()
-      if now >= b then a, b = 0, 0 end
-    end,
+local function fixedParse(value)
+  return #value == HEAD_SIZE and (a > 0 and b > at or a == 0 and b == 0)
+end
 
-    -- Two zones have one period, so only the end of the window tells them apart.
-    adopt = function()
-      local from, ended = period, b
-      count, period = ruleCount, rulePeriod
-      b = windowEnd()
-      return period ~= from or b ~= ended
-    end,
+local function fixedAdvance()
+  if now >= b then a, b = 0, 0 end
+end
 
-    measure = function() return a, b - at end,
+-- Two zones have one period, so only the end of the window tells them apart.
+local function fixedAdopt()
+  local from, ended = period, b
+  count, period = ruleCount, rulePeriod
+  b = windowEnd()
+  return period ~= from or b ~= ended
+end
 
-    wait = function(cost) return a + cost <= count and 0 or b - at end,
+local function fixedMeasure()
+  return a, b - at
+end
 
-    spend = function(cost)
-      if a == 0 then b = windowEnd() end
-      a = a + cost
-      if a > MAX_USED then a = MAX_USED end
-    end,
+local function fixedWait(cost)
+  return a + cost <= count and 0 or b - at
+end
 
-    refund = function(amount)
-      a = a - amount
-      if a <= 0 then a, b = 0, 0 end
-    end,
-  }
+local function fixedSpend(cost)
+  if a == 0 then b = windowEnd() end
+  a = a + cost
+  if a > MAX_USED then a = MAX_USED end
+end
+
+local function fixedRefund(amount)
+  a = a - amount
+  if a <= 0 then a, b = 0, 0 end
 end

@@ -6,7 +6,11 @@
 -- read, and the rest in tables. So a decision unpacks only the entries that its
 -- searches visit, and the log is copied at flush and not for each charge. A view
 -- that is not saved writes only at or past the saved one's last, which hides it.
-local function slidingLog()
+
+-- The log's half of algorithm.lua, once openLogs has run. Its searches need closures.
+local logs
+
+local function openLogs()
   local ENTRY, ENTRY_SIZE, WRAP, EXACT_ENTRIES = '<dd', 16, 2^52, 10000
 
   local function entry(log, i)
@@ -54,7 +58,7 @@ local function slidingLog()
     end
   end
 
-  local function spend(cost)
+  local function push(cost)
     cost = math.min(cost, MAX_USED - a)
     if cost == 0 then return end
     a = a + cost
@@ -69,7 +73,7 @@ local function slidingLog()
     view(store, tail.first, last, at, (tail.total + cost) % WRAP)
   end
 
-  return {
+  logs = {
     parse = function(value)
       local n = (#value - HEAD_SIZE) / ENTRY_SIZE
       if n == 0 then return a == 0 and b == 0 end
@@ -79,14 +83,14 @@ local function slidingLog()
       return newest <= at and at - newest < period and total >= 0 and total < WRAP
     end,
 
-    advance = function() expire(now) end,
+    expire = expire,
 
     adopt = function()
       local from, before = period, a
       count, period = ruleCount, rulePeriod
       if period == from then return false end
       expire(at)
-      spend(before - a)
+      push(before - a)
       return true
     end,
 
@@ -99,9 +103,9 @@ local function slidingLog()
       return period - (at - charged)
     end,
 
-    spend = spend,
+    spend = push,
 
-    refund = function(amount, _, chargedAt, restAfter)
+    refund = function(amount, chargedAt, restAfter)
       local wanted = chargedAt + restAfter - rulePeriod
       local i = search(function(charged) return charged >= wanted end)
       local charged, total = entry(tail, i)

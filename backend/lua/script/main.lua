@@ -1,71 +1,60 @@
--- Runs the steps in ARGV[1] in order, and replies with the time and an answer for
--- each. The other arguments are the rules that steps refer to. wire.go has the layout.
+-- Runs the steps in ARGV[1] in order, and replies with the time and their answers.
+-- The other arguments are the rules that steps refer to. wire.go has the layout.
 
-local TAKE, BATCH, SETTLE, BLOCK = 1, 2, 3, 4
-local PEEK, DRY_RUN = 2, 1
+local TAKE, CHECK, MEMBER, BATCH, SETTLE, BLOCK, RESET = 1, 2, 3, 4, 5, 6, 7
+local DRY_RUN, PEEK = 1, 2
 local STEP, RECEIPT, RULE, RULE_SIZE = '<BBHHHdd', '<dddd', '<Bddd', 25
 
-local steps, reply = ARGV[1], {pack('<d', now)}
-local builders, built, ruleInUse = {bucket, bucket, fixedWindow, slidingWindow, slidingLog}, {}, nil
+local steps, pos, ruleInUse = ARGV[1], 1, nil
+local batchPasses, batchFailed
 
 local function useRule(index)
-  local rule, kind = ARGV[index], nil
+  local rule = ARGV[index]
   kind, ruleCount, rulePeriod, capacity = read(RULE, rule)
   calendar = #rule > RULE_SIZE and {read('<dddd', rule, RULE_SIZE + 1)} or nil
-  algorithm = built[kind] or builders[kind]()
-  built[kind], ruleInUse = algorithm, index
+  ruleInUse = index
+  if kind == LOG and not logs then openLogs() end
 end
 
--- answer is for all but a decision. The client needs a STALE budget's time.
-local function answer(status) return pack(ANSWER, status, status == STALE and at or 0, 0, 0) end
-
--- batch decides the size steps at start as one, and returns where they end.
-local function batch(start, size, passes)
-  local failures, failed, pos = {}, false, start
-  for i = 1, size do
-    local _, flags, _, key, rule, cost, _, after = read(STEP, steps, pos)
-    if rule ~= ruleInUse then useRule(rule) end
-    local failure = open(key) or adopt()
-    if failure then
-      failures[i], failed = answer(failure), true
-    elseif flags % PEEK ~= DRY_RUN and (blockedUntil > now or wait(cost) > 0) then
-      passes = false
-    end
-    pos = after
+-- check is a batch's first look at one of its charges.
+local function check(cost, flags, failure)
+  if failure then
+    batchFailed = true
+  elseif flags % PEEK ~= DRY_RUN then
+    local delay = wait(cost)
+    if delay > 0 or blockedUntil > now then batchPasses = false end
   end
-
-  pos = start
-  for i = 1, size do
-    local _, flags, _, key, rule, cost, blockFor, after = read(STEP, steps, pos)
-    if rule ~= ruleInUse then useRule(rule) end
-    if failed then
-      reply[#reply + 1] = failures[i] or answer(SKIPPED)
-    else
-      decide(reply, key, cost, blockFor, flags >= PEEK, passes, 1)
-    end
-    pos = after
-  end
-  return pos
 end
 
-local pos = 1
+local function run(op, flags, times, key, cost, span)
+  local charged, chargedAt, restAfter, used, changed
+  if op == SETTLE then charged, chargedAt, restAfter, used, pos = read(RECEIPT, steps, pos) end
+
+  local failure = open(key)
+  -- A settlement's rule may be an old one, so only a debt on an empty budget brings it.
+  if not failure and (op <= MEMBER or op == SETTLE and cost > 0 and a == 0 and b == 0) then
+    failure, changed = adopt()
+  end
+
+  if op == CHECK then return check(cost, flags, failure) end
+  if op == MEMBER and batchFailed then return answer(failure or SKIPPED, 1) end
+  if failure and op ~= RESET then return answer(failure, times) end
+  if op <= MEMBER then return decide(key, cost, span, flags >= PEEK, op == TAKE or batchPasses, times, changed) end
+
+  if op == SETTLE then settle(key, cost, charged, chargedAt, restAfter, used) end
+  if op == BLOCK then block(key, span) end
+  if op == RESET then save(key, 0) end
+  answer(ALLOWED, 1)
+end
+
 while pos <= #steps do
   local op, flags, times, key, rule, cost, span, after = read(STEP, steps, pos)
   pos = after
-  if op ~= BATCH and rule ~= ruleInUse then useRule(rule) end
-  if op == TAKE then
-    local failure = decide(reply, key, cost, span, flags >= PEEK, true, times)
-    if failure then reply[#reply + 1] = answer(failure):rep(times) end
-  elseif op == BATCH then
-    pos = batch(pos, times, flags == 0)
-  elseif op == SETTLE then
-    local charged, chargedAt, restAfter, used, past = read(RECEIPT, steps, pos)
-    reply[#reply + 1], pos = answer(settle(key, cost, charged, chargedAt, restAfter, used) or ALLOWED), past
-  elseif op == BLOCK then
-    reply[#reply + 1] = answer(block(key, span) or ALLOWED)
+  if op == BATCH then
+    batchPasses, batchFailed = flags == 0, false
   else
-    save(key, 0)
-    reply[#reply + 1] = answer(ALLOWED)
+    if rule ~= ruleInUse then useRule(rule) end
+    run(op, flags, times, key, cost, span)
   end
 end
 
