@@ -79,9 +79,11 @@ func TestEntriesThatTheStorageDropsFreeTheirPlaces(t *testing.T) {
 
 func TestEntriesOfAnEarlierManagerAreCountedAndSwept(t *testing.T) {
 	c, s := newClock(), newMapStorage()
-	keyed.NewWithStorage(buckets("1/s", c), s, keyed.WithClock(newClock())).Allow(1)
+	earlier := keyed.NewWithStorage(buckets("1/s", c), s, keyed.WithClock(newClock()))
+	earlier.Allow(1)
+	earlier.Allow(2)
 	m := keyed.NewWithStorage(buckets("1/s", c), s, keyed.WithClock(c))
-	wantKeys(t, m, 1)
+	wantKeys(t, m, 1, 2)
 	c.Advance(time.Hour)
 	wantKeys(t, m)
 }
@@ -99,8 +101,7 @@ func TestAStorageThatPanicsKeepsNoPlace(t *testing.T) {
 	s := newMapStorage()
 	s.entries = nil
 	m := keyed.NewWithStorage(buckets("1/day", newClock()), s)
-	if got := panicOf(func() { m.Allow(1) }); got != "assignment to entry in nil map" {
-		t.Errorf("panic %q", got)
+	if got := panicOf(func() { m.Allow(1) }); got != "assignment to entry in nil map" || m.Len() != 0 {
+		t.Errorf("panic %q, and %d places taken", got, m.Len())
 	}
-	wantKeys(t, m)
 }

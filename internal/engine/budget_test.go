@@ -71,3 +71,8 @@ func TestASlidingWindowRefundsNothingAcrossAChangeOfPeriod(t *testing.T) {
 	settle(0)
 	equal(t, "used", b.Used(b.now), 5)
 }
+
+func TestAStateWithNothingMoreClonesAsItself(t *testing.T) {
+	s := engine.State{At: 1, A: 2, B: 3}
+	equal(t, "clone", s.Clone() == s, true)
+}

@@ -86,3 +86,23 @@ func TestALogRefundsNoMoreThanAnEntryHolds(t *testing.T) {
 		equal(t, "entries after a repeat", b.Live(), []engine.Entry{{At: 0, Total: 2}})
 	}
 }
+
+func TestALogSeldomMovesItsEntries(t *testing.T) {
+	for size := int64(50); size < 150; size++ {
+		b := &bench{kind: engine.SlidingLog}
+		r := engine.RuleFor(b.kind, limit.Per(1, time.Duration(size)), 1)
+		var newest *engine.Entry
+		moves := 0
+		for now := range 10 * size {
+			b.Spend(r, now, 1)
+			live := b.Live()
+			if now > size && &live[len(live)-2] != newest {
+				moves++
+			}
+			newest = &live[len(live)-1]
+		}
+		if moves > 15 {
+			t.Fatalf("%d entries moved %d times in 10 periods", size, moves)
+		}
+	}
+}
