@@ -22,6 +22,8 @@ import (
 	"strings"
 )
 
+const timeoutPrefix = "timeout: "
+
 type config struct {
 	dir   string // where the go command runs
 	tests string
@@ -42,7 +44,7 @@ func run(out io.Writer, dir string, args []string) error {
 	flags.StringVar(&c.tests, "tests", "", "run the tests of this `package`, not of the mutated one")
 	flags.StringVar(&c.skip, "skip", "", "skip the tests that match this `regexp`, such as those that fail with no mutant live")
 	only := flags.String("only", "", "try only the mutants whose line in the report matches this `regexp`")
-	again := flags.String("again", "", "try only the survivors in this earlier `report`")
+	again := flags.String("again", "", "try only the survivors and timeouts in this earlier `report`")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func filter(only, again string) (func(string) bool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("-again: %w", err)
 	}
-	lines := strings.Split(strings.ReplaceAll(string(report), "\r", ""), "\n")
+	lines := strings.Split(strings.NewReplacer("\r", "", timeoutPrefix, "").Replace(string(report)), "\n")
 	return func(m string) bool { return pattern.MatchString(m) && slices.Contains(lines, m) }, nil
 }
 
@@ -104,8 +106,11 @@ func (c config) mutate(out io.Writer, p *pkg) error {
 		if err != nil {
 			return err
 		}
-		if count[result]++; result == survived {
+		switch count[result]++; result {
+		case survived:
 			fmt.Fprintln(out, mutant)
+		case timedOut: // named, since on a busy machine it may only have been slow
+			fmt.Fprintln(out, timeoutPrefix+mutant)
 		}
 	}
 	fmt.Fprintf(out, "%s: %d mutants, %d killed (%d by timeout), %d survived\n", p.ImportPath,
