@@ -83,3 +83,12 @@ func TestAWaiterThatMovesUpIsChargedNowAndNotInThePast(t *testing.T) {
 		equal(t, "ResetAfter", take(t, l, 0).ResetAfter, time.Second)
 	})
 }
+
+func TestAGapTooSmallForOneNewcomerIsKeptForTheNext(t *testing.T) {
+	b, _ := newBucket("1/s burst 5")
+	first := reserve(t, b, 2)
+	reserve(t, b, 5)
+	first.Cancel()
+	equal(t, "delay of the large", reserve(t, b, 3).Delay(), 5*time.Second)
+	equal(t, "the small passes", b.Allow(), true)
+}
