@@ -19,7 +19,7 @@ import (
 // A pkg is a package as go list describes it.
 type pkg struct {
 	ImportPath, Name, Dir, Export string
-	GoFiles                       []string
+	GoFiles, EmbedFiles           []string
 	DepOnly                       bool
 
 	base    string            // what the report's paths are relative to
@@ -43,7 +43,7 @@ func load(dir string, patterns []string) ([]*pkg, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"list", "-export", "-deps", "-json=ImportPath,Name,Dir,Export,GoFiles,DepOnly"}
+	args := []string{"list", "-export", "-deps", "-json=ImportPath,Name,Dir,Export,GoFiles,EmbedFiles,DepOnly"}
 	out, err := goCommand(dir, append(args, patterns...)...)
 	if err != nil {
 		return nil, err

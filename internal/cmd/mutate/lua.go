@@ -9,12 +9,10 @@ import (
 	"strings"
 )
 
-// cleanPrefix renames a variable that embeds Lua. Its own name goes to the mutated text.
+// cleanPrefix renames an embed.FS. Its own name goes to a wrapper that mutates what is read.
 const cleanPrefix = "mutateClean_"
 
 var (
-	embedsLua = regexp.MustCompile(`^//go:embed (\S+\.lua)$`)
-
 	luaToken = regexp.MustCompile(`(?s)(?:--)?\[\[.*?\]\]|--[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\d.]+[eE][-+]\d+|\w+|[<>=~]=|\S`)
 
 	// beforeUnary matches the tokens after which a minus is a sign.
@@ -28,37 +26,34 @@ var (
 	}
 )
 
-// embeddedLua yields each string variable that embeds a Lua file, and that file.
-func embeddedLua(f *ast.File) iter.Seq2[*ast.Ident, string] {
-	return func(yield func(*ast.Ident, string) bool) {
-		var doc *ast.CommentGroup
+// embedded yields each of f's variables of type embed.FS.
+func embedded(f *ast.File) iter.Seq[*ast.Ident] {
+	return func(yield func(*ast.Ident) bool) {
 		for n := range ast.Preorder(f) {
-			switch n := n.(type) {
-			case *ast.GenDecl:
-				doc = n.Doc
-			case *ast.ValueSpec:
-				if n.Doc != nil {
-					doc = n.Doc
-				}
-				if doc != nil && n.Type != nil && types.ExprString(n.Type) == "string" {
-					if m := embedsLua.FindStringSubmatch(doc.List[len(doc.List)-1].Text); m != nil && !yield(n.Names[0], m[1]) {
-						return
-					}
-				}
-				doc = nil
+			v, ok := n.(*ast.ValueSpec)
+			if ok && v.Type != nil && types.ExprString(v.Type) == "embed.FS" && !yield(v.Names[0]) {
+				return
 			}
 		}
 	}
 }
 
-// luaVariable returns the declaration of name as the script with its live mutant, if any.
-func (s *schemata) luaVariable(name string, script source) string {
+// luaTable returns the declaration of the mutants of every Lua file that p embeds.
+func (s *schemata) luaTable(p *pkg) (string, error) {
 	var out strings.Builder
-	fmt.Fprintf(&out, "\nvar %s = mutateText(%s%[1]s, []mutateEdit{\n", name, cleanPrefix)
-	for _, e := range luaEdits(script.text) {
-		fmt.Fprintf(&out, "{%d, %d, %d, %q},\n", s.add(script, e.from, e.to, e.text), e.from, e.to, e.text)
+	for _, file := range p.EmbedFiles {
+		if !strings.HasSuffix(file, ".lua") {
+			continue
+		}
+		script, err := p.read(file)
+		if err != nil {
+			return "", err
+		}
+		for _, e := range luaEdits(script.text) {
+			fmt.Fprintf(&out, "%d: {%q, %d, %d, %q},\n", s.add(script, e.from, e.to, e.text), file, e.from, e.to, e.text)
+		}
 	}
-	return out.String() + "})\n"
+	return "\nvar mutateEdits = map[int]mutateEdit{\n" + out.String() + "}\n", nil
 }
 
 // luaEdits returns a script's mutants: each operator changed, and each condition forced.

@@ -8,7 +8,8 @@
 //
 // It compiles once for each package: every mutant is built into one test binary
 // through an overlay, and an environment variable picks the live one. The tree
-// is never changed. Lua files embedded in strings are mutated too. It needs sh.
+// is never changed. Lua files embedded in an embed.FS are mutated too, as its
+// ReadFile returns them. It needs sh.
 package main
 
 import (

@@ -11,10 +11,10 @@ import (
 
 const sample = `package sample
 
-import _ "embed"
+import "embed"
 
 //go:embed sum.lua
-var script string
+var files embed.FS
 
 func clamp(n int) int {
 	if n < 0 || n == 1<<n-1 && n > 99 {
@@ -32,7 +32,8 @@ import (
 )
 
 func TestClamp(t *testing.T) {
-	if clamp(-1) != 0 || clamp(3) != 6 || !strings.Contains(script, "+") {
+	script, _ := files.ReadFile("sum.lua")
+	if clamp(-1) != 0 || clamp(3) != 6 || !strings.Contains(string(script), "+") {
 		t.Fail()
 	}
 }

@@ -33,17 +33,17 @@ func newSchemata(p *pkg) (*schemata, error) {
 	for _, src := range sources {
 		r := &rewriter{schemata: s, source: src, file: fset.File(src.syntax.Pos()), info: info}
 		r.walk(src.syntax)
-		for name, file := range embeddedLua(src.syntax) {
-			script, err := p.read(file)
-			if err != nil {
-				return nil, err
-			}
+		for name := range embedded(src.syntax) {
 			r.replace(name.Pos(), name.Pos(), cleanPrefix)
-			added.WriteString(s.luaVariable(name.Name, script))
+			fmt.Fprintf(&added, "\nvar %s = mutateFS{%s%[1]s}\n", name.Name, cleanPrefix)
 		}
 		s.files[src.path] = apply(src.text, r.edits)
 	}
-	s.files[filepath.Join(p.Dir, "mutate_switches.go")] = added.String()
+	lua, err := s.luaTable(p)
+	if err != nil {
+		return nil, err
+	}
+	s.files[filepath.Join(p.Dir, "mutate_switches.go")] = added.String() + lua
 	return s, nil
 }
 
