@@ -36,10 +36,10 @@ func (p *plan) turn(cost int64) int64 {
 	return engine.Later(p.at, wait)
 }
 
-// spend charges cost at its turn, and returns what the rule counted of it.
-func (p *plan) spend(cost, turn int64) int64 {
+// spend charges cost at its turn.
+func (p *plan) spend(cost, turn int64) {
 	p.at = max(p.at, turn)
-	return p.budget.Spend(p.rule, turn, cost)
+	p.budget.Spend(p.rule, turn, cost)
 }
 
 // passBooked charges the next reservation, and returns it.
