@@ -64,7 +64,8 @@ type expander struct {
 // define makes a function's body a loop that runs once, so that break can do for return.
 func (x expander) define(name, params string, lines []string) {
 	nests := strings.Contains(strings.Join(lines, "\n"), "function")
-	body := "repeat\n"
+	var body strings.Builder
+	body.WriteString("repeat\n")
 	for _, line := range lines {
 		expansion, rest := x.expand(line)
 		if m := x.result.FindStringSubmatch(rest); m != nil && !nests {
@@ -73,9 +74,9 @@ func (x expander) define(name, params string, lines []string) {
 			}
 			rest = m[1] + "do result1, result2 = " + m[2] + " break end " + m[3]
 		}
-		body += expansion + rest + "\n"
+		body.WriteString(expansion + rest + "\n")
 	}
-	x.functions[name] = function{params, body + "result1, result2 = nil\nuntil true"}
+	x.functions[name] = function{params, body.String() + "result1, result2 = nil\nuntil true"}
 }
 
 // expand returns the expansion of the call in line, if any, and the rest of the line.

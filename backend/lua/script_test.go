@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,23 +47,23 @@ return table.concat(out)`)
 	eachServer(t, func(t *testing.T, conn *luatest.Conn) {
 		rapid.Check(t, func(rt *rapid.T) {
 			var args []string
-			var want string
+			var want strings.Builder
 			for range 20 {
 				x, y, plus, d := upTo(1<<53-1).Draw(rt, "x"), upTo(1e15).Draw(rt, "y"), upTo(1e15).Draw(rt, "plus")-1, upTo(1e15).Draw(rt, "d")
 				n := new(big.Int).Mul(big.NewInt(x), big.NewInt(y))
 				quo, rem := n.QuoRem(n.Add(n, big.NewInt(plus)), big.NewInt(d), new(big.Int))
 				switch {
 				case quo.Cmp(big.NewInt(1<<52+4)) > 0:
-					want += fmt.Sprintf("%d 0;", int64(1<<52))
+					fmt.Fprintf(&want, "%d 0;", int64(1<<52))
 				case quo.Cmp(big.NewInt(1<<52-4)) < 0:
-					want += fmt.Sprintf("%d %d;", quo, rem)
+					fmt.Fprintf(&want, "%d %d;", quo, rem)
 				default: // either answer is beyond every usage
 					continue
 				}
 				args = append(args, fmt.Sprint(x), fmt.Sprint(y), fmt.Sprint(plus), fmt.Sprint(d))
 			}
-			if got, err := conn.Run(t.Context(), script, nil, args); got != want || err != nil {
-				rt.Fatalf("of %v:\n got %s, %v\nwant %s", args, got, err, want)
+			if got, err := conn.Run(t.Context(), script, nil, args); got != want.String() || err != nil {
+				rt.Fatalf("of %v:\n got %s, %v\nwant %s", args, got, err, want.String())
 			}
 		})
 	})
@@ -122,6 +123,12 @@ func TestALogPastItsExactEntriesAgreesWithTheGoStep(t *testing.T) {
 			}
 			must(t, mirror.Play(m.Now, m.TakeAll(c)))
 		}
+		entries = nil
+		for _, e := range m.Entries(c) {
+			entries = append(entries, e.At, e.Total)
+		}
+		equal(t, "the stored entries are Go's", conn.Must(t, "GET", mirror.Prefix+"{k}:g")[len(head):] == numbers(entries...), true)
+
 		for i := range 12 {
 			m.Now = m.Now.Add(time.Second/11 + time.Duration(i)*time.Microsecond)
 			m.Now, c.Cost = m.Now.Truncate(time.Microsecond), n+90

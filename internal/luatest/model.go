@@ -37,6 +37,9 @@ func (m *Model) budget(c backend.Charge) *engine.Budget {
 	return m.budgets[name]
 }
 
+// Entries returns those of c's sliding log.
+func (m *Model) Entries(c backend.Charge) []engine.Entry { return m.budget(c).Live() }
+
 // TakeAll plays a batch.
 func (m *Model) TakeAll(charges ...backend.Charge) Call {
 	now, passes := m.Now.UnixMicro(), true

@@ -206,8 +206,13 @@ func (d Driver) sentinel(t *testing.T, kind testserver.Kind) {
 			return err == nil && decisions[0].Used == 1
 		})
 	})
-	t.Run("HealsAfterThePrimaryDies", func(t *testing.T) {
+	t.Run("HealsAfterThePrimaryIsLost", func(t *testing.T) {
+		// A dead primary refuses connections, and a frozen one holds them. It is the
+		// driver that must tell, not the server, so each kind tries one.
 		fault := storetest.Fault{Begin: sentinel.Primary().Kill, End: sentinel.Failover, Forgets: true}
+		if kind == testserver.Valkey {
+			fault.Begin = sentinel.Primary().Freeze
+		}
 		storetest.Outage(t, d.store(t, Target{Sentinel: sentinel.Addr()}), fault)
 	})
 }
