@@ -133,7 +133,7 @@ func (b *Backend) fly(ctx context.Context, aboard []*coalesce.Call[*call]) {
 	keys, args := r.encode()
 	reply, err := b.runner.Run(ctx, script(), keys, args)
 	if err == nil {
-		err = r.decode(reply)
+		err = decode(reply, r.calls)
 	}
 	if err != nil {
 		err = fmt.Errorf("lua: run the script: %w", err)

@@ -139,11 +139,13 @@ func FuzzReply(f *testing.F) {
 	f.Add(numbers(1) + stored(9, 1, 0, 5))
 	f.Add(numbers(1) + stored(0, -1, 0, 5))
 	f.Add(strings.Repeat("\xff", 33))
+	f.Add(numbers(1) + stored(0, 1, 0, 5) + stored(7, 1, 3, 0))
+	f.Add(numbers(1) + stored(7, 1, 1, 0))
 	f.Add("OK")
 	f.Fuzz(func(t *testing.T, reply string) {
 		b := open(t, luatest.RunnerFunc(func(context.Context, lua.Script, []string, []string) (string, error) { return reply, nil }))
 		d, err := b.Take(t.Context(), "k", storetest.Lasting(5), 1)
-		if err == nil && (len(reply) != 33 || d.Used < 0 || d.Remaining < 0 || d.Remaining > 5 || d.RetryAfter < 0 || d.ResetAfter < 0) {
+		if err == nil && (len(reply) < 33 || d.Used < 0 || d.Remaining < 0 || d.Remaining > 5 || d.RetryAfter < 0 || d.ResetAfter < 0) {
 			t.Fatalf("%q gave %+v", reply, d)
 		}
 	})

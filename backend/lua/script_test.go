@@ -69,6 +69,20 @@ return table.concat(out)`)
 	})
 }
 
+func TestARunOfEqualChargesAgreesWithTheGoStep(t *testing.T) {
+	eachServer(t, func(t *testing.T, conn *luatest.Conn) {
+		for _, s := range storetest.Strategies {
+			m, mirror := luatest.Model{Now: start}, luatest.NewMirror(t, conn)
+			c := backend.Charge{Strategy: s, Limit: limit.Per(71, time.Second), Cost: 2, BlockFor: time.Minute}
+			calls := make([]luatest.Call, 45)
+			for i := range calls {
+				calls[i] = m.TakeAll(c)
+			}
+			must(t, mirror.Play(m.Now, calls...))
+		}
+	})
+}
+
 // A bucket merges its refunds only after more than a random history is likely to hold.
 func TestManyRefundsAgreeWithTheGoStep(t *testing.T) {
 	eachServer(t, func(t *testing.T, conn *luatest.Conn) {

@@ -2,11 +2,16 @@
 
 -- The first four answer a charge. BLOCKS is a refusal that starts a block. STALE
 -- means that the calendar misses the budget's time, and SKIPPED that another
--- charge of the batch failed.
-local ALLOWED, REFUSED, BLOCKS, BLOCKED, UNREADABLE, STALE, SKIPPED = 0, 1, 2, 3, 4, 5, 6
+-- charge of the batch failed. MORE stands for answers like the one before.
+local ALLOWED, REFUSED, BLOCKS, BLOCKED, UNREADABLE, STALE, SKIPPED, MORE = 0, 1, 2, 3, 4, 5, 6, 7
 local ANSWER = '<Bddd'
 
 local reply, replies = {pack('<d', now), nil}, 1
+
+local function say(status, used, delay, rest)
+  replies = replies + 1
+  reply[replies] = pack(ANSWER, status, used, delay, rest)
+end
 
 -- open loads a budget and lets time pass. It returns UNREADABLE, or nil.
 local function open(key)
@@ -56,10 +61,11 @@ local function spend(cost, bound)
 end
 
 -- decide answers the same charge so many times over, each on what the last one
--- left. changed is what adopt said.
+-- left. changed is what adopt said. Packing an answer costs more than finding it,
+-- so answers whose usage and rest grow in even steps are said as one MORE.
 local function decide(key, cost, blockFor, peek, passes, times, changed)
   local spends = passes and not peek and cost > 0 and rulePeriod > 0
-  local blocks, used, rest
+  local more, blocks, used, rest, usedStep, restStep, lastStatus, lastDelay = 0
   for _ = 1, times do
     local status = ALLOWED
     local delay = wait(cost)
@@ -74,10 +80,19 @@ local function decide(key, cost, blockFor, peek, passes, times, changed)
       changed = true
     end
     if blockedUntil > now + delay then delay = blockedUntil - now end
+
+    local lastUsed, lastRest = used, rest
     used, rest = measure()
-    replies = replies + 1
-    reply[replies] = pack(ANSWER, status, used, delay, rest)
+    if status == lastStatus and delay == lastDelay and used - lastUsed >= 0 and rest - lastRest >= 0
+      and (more == 0 or used - lastUsed == usedStep and rest - lastRest == restStep) then
+      more, usedStep, restStep = more + 1, used - lastUsed, rest - lastRest
+    else
+      if more > 0 then say(MORE, usedStep, more, restStep) end
+      say(status, used, delay, rest)
+      more, lastStatus, lastDelay = 0, status, delay
+    end
   end
+  if more > 0 then say(MORE, usedStep, more, restStep) end
 
   if changed and not peek then
     save(key, rest)
@@ -107,6 +122,6 @@ end
 
 -- answer is for all but a decision. The client needs a STALE budget's time.
 local function answer(status, times)
-  replies = replies + 1
-  reply[replies] = pack(ANSWER, status, status == STALE and at or 0, 0, 0):rep(times)
+  say(status, status == STALE and at or 0, 0, 0)
+  if times > 1 then say(MORE, 0, times - 1, 0) end
 end

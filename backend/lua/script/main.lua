@@ -1,5 +1,6 @@
 -- Runs the steps in ARGV[1] in order, and replies with the time and their answers.
--- The other arguments are the rules that steps refer to. wire.go has the layout.
+-- The other arguments are the rules that steps refer to. request.go and reply.go
+-- have the layouts.
 
 local TAKE, CHECK, MEMBER, BATCH, SETTLE, BLOCK, RESET = 1, 2, 3, 4, 5, 6, 7
 local DRY_RUN, PEEK = 1, 2

@@ -2,7 +2,6 @@ package lua
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -11,7 +10,7 @@ import (
 	"github.com/weir/weir/internal/engine"
 )
 
-// What the script and this package say to each other. It is never stored, and the
+// What this package says to the script. It is never stored, and the
 // two always travel together, so it has no version. Numbers are little-endian,
 // and doubles unless marked.
 //
@@ -19,7 +18,6 @@ import (
 //	ARGV[1]  steps: op u8, flags u8, times u16, key u16, rule u16, cost, span
 //	         after a settlement, its receipt: cost, at, rest after, used
 //	ARGV[2…] each rule once: kind u8, count, period, capacity, and any calendar
-//	reply    the time, then for each step and repeat: status u8, used, wait, rest
 //
 // A batch is a step that opens it, flagged if it is vetoed, then a check for each
 // charge, and then each again as a member. Only the members are answered.
@@ -41,31 +39,12 @@ const (
 	flagVetoed           = 1
 
 	stepSize, timesOffset = 24, 2
-	timeSize, answerSize  = 8, 25
 )
-
-type status uint8
-
-const (
-	statusAllowed status = iota
-	statusRefused
-	statusBlocks // a refusal that starts a block
-	statusBlocked
-	statusUnreadable
-	statusStale   // the calendar misses the budget's time, which is in used
-	statusSkipped // another charge of the batch failed
-)
-
-type answer struct {
-	status           status
-	used, wait, rest int64
-}
 
 // A request is one script run in the making.
 type request struct {
 	skew    int64
 	calls   []*call
-	answers int
 	steps   []byte
 	keys    []string
 	indexes map[string]int // of keys, once there are two
@@ -99,7 +78,6 @@ func (r *request) free() {
 
 func (r *request) add(c *call) {
 	r.calls = append(r.calls, c)
-	r.answers += len(c.steps)
 	if c.batch {
 		r.appendStep(opBatch, flag(c.vetoed, flagVetoed), 0, 0, 0, 0)
 		for _, op := range [...]op{opCheck, opMember} {
@@ -202,38 +180,6 @@ func (r *request) appendRule(dst []byte, use ruleUse) []byte {
 	return appendNumbers(dst, rule.Ticks(before), rule.Ticks(start), rule.Ticks(end), rule.Ticks(after))
 }
 
-// decode hands each call its answers.
-func (r *request) decode(reply string) error {
-	if want := timeSize + r.answers*answerSize; len(reply) != want {
-		return fmt.Errorf("a reply of %d bytes, not %d: %.32q", len(reply), want, reply)
-	}
-	now, ok := number(reply)
-	if !ok {
-		return fmt.Errorf("a reply with no time: %.32q", reply)
-	}
-	reply = reply[timeSize:]
-	for _, c := range r.calls {
-		c.now = now
-		for i := range c.steps {
-			c.steps[i].answer, reply = parseAnswer(reply), reply[answerSize:]
-		}
-	}
-	return nil
-}
-
-// parseAnswer takes nonsense for unreadable state: the script checks only those
-// entries of a log that it can afford to.
-func parseAnswer(text string) answer {
-	used, ok1 := number(text[1:])
-	wait, ok2 := number(text[9:])
-	rest, ok3 := number(text[17:])
-	a := answer{status(text[0]), used, wait, rest}
-	if !ok1 || !ok2 || !ok3 || a.status > statusSkipped || wait < 0 || rest < 0 || used < 0 && a.status != statusStale {
-		return answer{status: statusUnreadable}
-	}
-	return a
-}
-
 // appendNumbers sends engine.Never as infinity.
 func appendNumbers(dst []byte, numbers ...int64) []byte {
 	for _, n := range numbers {
@@ -244,15 +190,6 @@ func appendNumbers(dst []byte, numbers ...int64) []byte {
 		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
 	}
 	return dst
-}
-
-// number is the inverse of appendNumbers, for the first in text.
-func number(text string) (n int64, ok bool) {
-	f := math.Float64frombits(binary.LittleEndian.Uint64([]byte(text[:8])))
-	if math.IsInf(f, 1) {
-		return engine.Never, true
-	}
-	return int64(f), math.Abs(f) < 1<<62
 }
 
 func flag(set bool, bit byte) byte {
