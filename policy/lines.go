@@ -27,6 +27,8 @@ type line struct {
 	wait.Line
 	users int       // guarded by lines.mu
 	due   time.Time // when the first asks again; guarded by lines.mu
+
+	heldUntil time.Time // by a waiter that has left; see stay. Guarded by lines.mu
 }
 
 // A lineName is a budget's group and key, or a set of budgets with no key.
@@ -34,11 +36,13 @@ type lineName struct{ group, key string }
 
 func budgetLine(c *backend.Charge) lineName { return lineName{c.Group, c.Key} }
 
-// peerLine names the line of the requests that need just these budgets.
+// peerLine names the line of the requests that need just these budgets. Those
+// whose plan lifts a rule are no peers of those whom it limits.
 func peerLine(charges []backend.Charge) lineName {
 	var name []byte
 	for _, c := range charges {
 		if !c.DryRun {
+			name = strconv.AppendBool(name, c.Limit.IsUnlimited())
 			name = strconv.AppendInt(append(append(name, c.Key...), ':'), int64(len(c.Group)), 10)
 			name = append(append(name, ':'), c.Group...)
 		}

@@ -34,6 +34,18 @@ func TestAPlanInheritsOnlyTheStrategy(t *testing.T) {
 	equal(t, "wait", 500*time.Millisecond, v.RetryAfter)
 }
 
+func TestADryRunOrABlockThatNoPlanWouldInheritIsAnError(t *testing.T) {
+	for _, own := range []policy.Quota{{DryRun: true}, {BlockFor: time.Hour}} {
+		_, err := policy.New(config{Rules: []rule{{Name: "a", Quota: own}}, Plan: plan, Plans: policy.Plans{"pro": {"a": quota("2/s")}}})
+		says(t, err, `rule "a": the limit is missing, so DryRun and BlockFor would be ignored`)
+	}
+}
+
+func TestWithNoPlanFunctionTheRulesOwnQuotasApply(t *testing.T) {
+	p := build(t, config{Rules: []rule{{Name: "a", Quota: quota("3/s")}}, Plans: policy.Plans{"pro": {"a": quota("9/s")}}})
+	equal(t, "left", 2, p.take(on("pro", 1)).Remaining)
+}
+
 func TestALimitThatCountsNothingSharesItsRulesBudget(t *testing.T) {
 	for _, free := range []policy.Quota{quota("9/day burst 9"), {Limit: limit.MustParse("9/day"), Strategy: strategy.SlidingLog}} {
 		p := build(t, config{Rules: []rule{{Name: "a", Key: user, Cost: tokens, Quota: quota("unlimited")}}, Plan: plan, Plans: policy.Plans{

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -29,7 +28,7 @@ type Config[R any] struct {
 	// Rules are decided together. There may be 1 to [backend.MaxBatch].
 	Rules []Rule[R]
 	// Plan names the request's plan, or returns "" for the rules' own quotas. A
-	// name that Plans lacks is [ErrUnknownPlan].
+	// name that Plans lacks is [ErrUnknownPlan]. If nil, no request has a plan.
 	Plan func(R) string
 	// Plans are the first set of plans; see [Policy.SetPlans].
 	Plans Plans
@@ -71,6 +70,11 @@ func New[R any](c Config[R]) (*Policy[R], error) {
 	if p.rules, err = newRules(c.Name, c.Rules); err != nil {
 		return nil, p.fail(err)
 	}
+	for _, r := range p.rules {
+		if r.quota.Limit.IsZero() && len(c.Plans) > 0 && c.Plan == nil {
+			return nil, p.fail(inRule(r.name, fmt.Errorf("%w, and there is no Plan function to choose a plan", errNoLimit)))
+		}
+	}
 	if p.store, err = newStore(c.Backend, p.clock); err != nil {
 		return nil, p.fail(err)
 	}
@@ -80,8 +84,8 @@ func New[R any](c Config[R]) (*Policy[R], error) {
 	return p, nil
 }
 
-// SetPlans replaces all the plans at once with a copy of plans. Usage is kept,
-// and waiters follow the new limits.
+// SetPlans replaces all the plans at once with a copy of plans. Usage is kept
+// where the strategy stays, and waiters follow the new limits.
 //
 // A bad set changes nothing, and the error names the plan, the rule and the
 // cause: an unknown rule, a missing limit, a limit that does not suit its
@@ -90,9 +94,6 @@ func (p *Policy[R]) SetPlans(plans Plans) error {
 	t, err := newTable(p.rules, plans)
 	if err == nil {
 		err = p.store.supports(p.rules, t)
-	}
-	if err == nil && len(plans) > 0 && p.plan == nil {
-		err = errors.New("there are plans, but no Plan function to choose one")
 	}
 	if err != nil {
 		return p.fail(err)

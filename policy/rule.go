@@ -23,7 +23,7 @@ type Rule[R any] struct {
 	// budget is left, and can be settled later.
 	Cost func(R) int
 	// Quota applies unless the request's plan has another for this rule. It
-	// needs no Limit if every plan has one.
+	// needs no Limit if every plan has one, and may then set only Strategy.
 	Quota Quota
 }
 
@@ -71,6 +71,8 @@ func newRules[R any](policy string, given []Rule[R]) ([]rule, error) {
 			return nil, fmt.Errorf("rule %d of %d has no name", i+1, len(given))
 		case err == nil:
 			return nil, fmt.Errorf("two rules are named %.64q", r.name)
+		case r.quota.Limit.IsZero() && (r.quota.DryRun || r.quota.BlockFor > 0):
+			return nil, inRule(r.name, fmt.Errorf("%w, so DryRun and BlockFor would be ignored: set them in each plan", errNoLimit))
 		case len(r.bare) > backend.MaxKeyLen:
 			return nil, inRule(r.name, fmt.Errorf("its name and the policy's are over the limit of %d bytes", backend.MaxKeyLen))
 		}

@@ -15,8 +15,9 @@ import (
 //
 // In this process, waiters for the same budgets are served in order, so small
 // costs cannot starve a large one. A waiter holds up only those who need the
-// budget that it lacks. A refund, a Reset or new plans from this Policy wake it;
-// of those from elsewhere it learns when its wait is over.
+// budget that it lacks, or one that it has had to wait for twice. A refund, a
+// Reset or new plans from this Policy wake it; of those from elsewhere it learns
+// when its wait is over.
 //
 // If Wait returns an error, it spent nothing. It fails at once with
 // [limit.ErrNever] if a cost can never fit, and with an error that is
@@ -60,6 +61,8 @@ type waiter struct {
 	// The lines whose head it has reached since it last lacked budget. It does
 	// not yield to them again, or two lines would send it back and forth.
 	served [backend.MaxBatch]bool
+
+	stays []stay // for each charge, once it has to wait
 }
 
 func (w *waiter) wait(ctx context.Context, plan func() string) error {
@@ -70,6 +73,8 @@ func (w *waiter) wait(ctx context.Context, plan func() string) error {
 		return err
 	}
 	return w.lines.stand(ctx, w.clock, peerLine(w.last.charges), func() (_ bool, _ time.Duration, err error) {
+		w.stays = make([]stay, len(w.last.charges))
+		defer w.releaseAll()
 		for !w.admitted && err == nil {
 			err = w.standForObstacle(ctx, plan)
 		}
@@ -80,11 +85,25 @@ func (w *waiter) wait(ctx context.Context, plan func() string) error {
 // standForObstacle returns once w is admitted, or another budget holds it up.
 func (w *waiter) standForObstacle(ctx context.Context, plan func() string) error {
 	at := w.obstacle
-	return w.lines.stand(ctx, w.clock, budgetLine(&w.last.charges[at]), func() (bool, time.Duration, error) {
+	name := budgetLine(&w.last.charges[at])
+	w.release(at)
+	var since time.Time
+	first := false
+	return w.lines.stand(ctx, w.clock, name, func() (bool, time.Duration, error) {
+		if held := w.lines.heldFor(name, w.clock.Now()); held > 0 {
+			return false, held, nil
+		}
+		if !first {
+			first, since = true, w.clock.Now()
+		}
 		if w.wakes != w.lines.wakes.Load() || !w.due.After(w.clock.Now()) {
 			w.served[at] = true
-			if err := w.ask(ctx, w.last.again(), plan(), false); err != nil || w.admitted || w.obstacle != at {
+			if err := w.ask(ctx, w.last.again(), plan(), false); err != nil || w.admitted {
 				return true, 0, err
+			}
+			if w.obstacle != at {
+				w.leave(at, since)
+				return true, 0, nil
 			}
 		}
 		return false, w.due.Sub(w.clock.Now()), nil
@@ -137,7 +156,7 @@ func (w *waiter) longestLine(t *ticket) (at int, ahead time.Duration) {
 	at = -1
 	for i := 0; i < len(t.charges) && !w.lines.idle(); i++ {
 		c := &t.charges[i]
-		if w.served[i] || c.DryRun || c.Limit.IsUnlimited() {
+		if w.served[i] || w.holds(i) || c.DryRun || c.Limit.IsUnlimited() {
 			continue
 		}
 		if due, ok := w.lines.find(budgetLine(c)); ok {

@@ -123,6 +123,14 @@ func TestADryRunOrAnUnlimitedRuleJoinsNoLine(t *testing.T) {
 	})
 }
 
+func TestAPlanThatLiftsARuleDoesNotWaitBehindThoseWhomItLimits(t *testing.T) {
+	c := config{Rules: []rule{global(bucket("1/hour"))}, Plan: plan, Plans: policy.Plans{"pro": {"global": quota("unlimited")}}}
+	inBubble(t, c, func(t *testing.T, p subject) {
+		p.take(ada)
+		equal(t, "waits", []time.Duration{time.Hour, 0}, p.admittedAfter(p.queue(ctx, ada), p.queue(ctx, on("pro", 1))))
+	})
+}
+
 func TestRoomThatThePolicyMakesWakesAWaiter(t *testing.T) {
 	for name, makeRoom := range map[string]func(subject, policy.Verdict) error{
 		"Cancel": func(_ subject, v policy.Verdict) error { return v.Cancel(ctx) },
