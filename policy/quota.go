@@ -26,7 +26,8 @@ type Quota struct {
 	// DryRun reports what the rule would decide, and refuses nothing.
 	DryRun bool
 	// BlockFor blocks a key for this long once the rule refuses it in
-	// [Policy.Take]. Refusals during the block do not renew it.
+	// [Policy.Take], or in a [Policy.Wait] that its deadline ends. Refusals during
+	// the block do not renew it.
 	BlockFor time.Duration
 }
 

@@ -11,7 +11,8 @@ import (
 )
 
 // Wait blocks until r fits every rule, and then spends it as Take does. Waiting
-// is no refusal, so it starts no block, though it sits one out.
+// is no refusal, so it starts no block, though it sits one out. Giving up at the
+// deadline is one, and starts the BlockFor of each rule that r does not fit.
 //
 // In this process, waiters for the same budgets are served in order, so small
 // costs cannot starve a large one. A waiter holds up only those who need the
@@ -34,6 +35,9 @@ func (p *Policy[R]) Wait(ctx context.Context, r R) (Verdict, error) {
 	case err == nil:
 		return p.report(ctx, w.last), nil
 	case w.last.decisions != nil && gaveUp(ctx, err):
+		if errors.Is(err, context.DeadlineExceeded) {
+			w.lockOut(ctx, p.planOf(r))
+		}
 		return p.report(ctx, w.last), p.fail(inRule(w.last.ruleName(w.last.binding()), err))
 	default:
 		return Verdict{}, p.fail(err)
