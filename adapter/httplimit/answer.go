@@ -44,9 +44,13 @@ func (c *config) answer(w http.ResponseWriter, d *limit.Decision, rules []policy
 	}
 }
 
+// admitsAnyway never admits a request whose context has ended. A client ends it by
+// closing its half of the connection, and can still read the reply.
 func (c *config) admitsAnyway(w http.ResponseWriter, r *http.Request, err error) bool {
 	if c.onError != nil {
-		return c.onError(w, r, err)
+		if serve := c.onError(w, r, err); !serve || r.Context().Err() == nil {
+			return serve
+		}
 	}
 	writeProblem(w, http.StatusServiceUnavailable, []byte(unavailable))
 	return false

@@ -53,6 +53,15 @@ func TestOnErrorAnswersOrLetsThrough(t *testing.T) {
 	}
 }
 
+func TestAClientCannotPassAServerThatFailsOpenByEndingItsRequest(t *testing.T) {
+	open := OnError(func(http.ResponseWriter, *http.Request, error) bool { return true })
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, mw := range []middleware{ByIP(per("0/s"), open), Policy(stoppedPolicy(t, ruleOf("a", "0/s")), open)} {
+		equal(t, "status", 503, serve(mw(served), request(ada).WithContext(ended)).Code)
+	}
+}
+
 func TestOnRefusedWritesTheResponseUnderTheFields(t *testing.T) {
 	custom := OnRefused(func(w http.ResponseWriter, _ *http.Request, v policy.Verdict) {
 		w.WriteHeader(http.StatusForbidden)

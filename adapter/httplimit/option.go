@@ -82,7 +82,8 @@ func WithHeaders(s HeaderStyle) Option {
 // whose turn is known to be later is refused at once. Each that waits holds its
 // connection and a goroutine. The default of 0 never waits.
 //
-// Under [Policy] this uses [policy.Policy.Wait], so a refusal starts no BlockFor.
+// Under [Policy] this uses [policy.Policy.Wait], so a request that is held and then
+// served starts no BlockFor.
 func WithWait(d time.Duration) Option {
 	require(d >= 0 && d <= maxWait, "WithWait: %v is not from 0 to %v", d, maxWait)
 	return option{"WithWait", forMiddleware, func(c *config) { c.wait = d }}
@@ -97,8 +98,9 @@ func OnRefused(f func(w http.ResponseWriter, r *http.Request, v policy.Verdict))
 
 // OnError replaces the 503 that is sent when the limiter fails, or the request's
 // context ends before it has answered. Either f writes a response and returns
-// false, or it returns true, and the request is served without a limit. The error
-// may quote a key, so keep it out of the response.
+// false, or it returns true, and the request is served without a limit. One whose
+// context has ended gets the 503 even then, since a client can end it at will. The
+// error may quote a key, so keep it out of the response.
 func OnError(f func(w http.ResponseWriter, r *http.Request, err error) (serve bool)) Option {
 	require(f != nil, "OnError: the function is nil")
 	return option{"OnError", forMiddleware, func(c *config) { c.onError = f }}

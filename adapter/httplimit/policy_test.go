@@ -46,6 +46,17 @@ func TestABlockedUnlimitedRuleIsViolatedThoughItHasNoItem(t *testing.T) {
 	equal(t, "fields", http.Header{"Retry-After": {"60"}, "Content-Type": {"application/problem+json"}}, w.Header())
 }
 
+func TestARefusalLocksAClientOutThoughRequestsMayWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		login := ruleOf("login", "1/min burst 1")
+		login.Quota.BlockFor = time.Hour
+		h := Policy(policyOf(t, policy.Config[*http.Request]{}, login), WithWait(time.Second))(served)
+		equal(t, "replies", []reply{{0, 200, ""}, {0, 429, "3600"}}, crowd(t.Context(), h, 2))
+		time.Sleep(10 * time.Minute)
+		equal(t, "later", []reply{{0, 429, "3000"}}, crowd(t.Context(), h, 1))
+	})
+}
+
 func TestAHandlerSettlesThroughItsVerdict(t *testing.T) {
 	h := Policy(stoppedPolicy(t, ruleOf("tokens", "10/min")))(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		v, ok := VerdictFrom(r.Context())
