@@ -45,7 +45,7 @@ func (l *Limiter) Wait(ctx context.Context) error { return l.WaitN(ctx, 1) }
 // WaitN implements [limit.Limiter]. If ctx ends while the store is deciding, the
 // cost may have been spent.
 func (l *Limiter) WaitN(ctx context.Context, cost int) error {
-	return wait.WaitN(ctx, &l.line, l.client.clock, math.MaxInt, cost, func(behind bool) (bool, time.Duration, limit.Limit, error) {
+	return wait.ForCost(ctx, &l.line, l.client.clock, math.MaxInt, cost, func(behind bool) (bool, time.Duration, limit.Limit, error) {
 		c := l.charge(cost)
 		if behind && l.client.store.batcher != nil {
 			c.Peek = true

@@ -50,7 +50,7 @@ func (f *funcLimiter) Take(ctx context.Context, cost int) (Decision, error) {
 func (f *funcLimiter) Wait(ctx context.Context) error { return f.WaitN(ctx, 1) }
 
 func (f *funcLimiter) WaitN(ctx context.Context, cost int) error {
-	return wait.WaitN(ctx, &f.line, f.options.Clock, f.options.MaxWaiters, cost, func(bool) (bool, time.Duration, Limit, error) {
+	return wait.ForCost(ctx, &f.line, f.options.Clock, f.options.MaxWaiters, cost, func(bool) (bool, time.Duration, Limit, error) {
 		d, err := f.Take(ctx, cost)
 		return d.Allowed, d.RetryAfter, d.Limit, err
 	})

@@ -91,7 +91,7 @@ func (p plan) crowdedOut(cost, turn int64) *ticket {
 	if p.booked == nil {
 		return nil
 	}
-	p.spend(max(cost, 1), turn)
+	p.spend(cost, turn)
 	for p.booked != nil {
 		if r := p.passBooked(); r.due < turn || p.rule.Meters() && p.budget.Used(r.due) > p.rule.Capacity {
 			return r

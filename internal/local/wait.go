@@ -110,7 +110,6 @@ func (l *Limiter) reorder(now int64) {
 	if q.idle() {
 		return
 	}
-	q.floor = now
 	p := l.forecast()
 	p.passWaiters(func(p *plan, w *ticket) {
 		placed := *p

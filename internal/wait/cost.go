@@ -14,9 +14,9 @@ type Limit interface {
 	Period() time.Duration
 }
 
-// WaitN is [Line.Wait] for a line on one limit, which try also returns. Knowing
+// ForCost is [Line.Wait] for a line on one limit, which try also returns. Knowing
 // the cost that is ahead, it fails at once behind a line too long for the deadline.
-func WaitN[L Limit](ctx context.Context, l *Line, c clock.Clock, maxWaiters, cost int, try func(behind bool) (done bool, retryAfter time.Duration, limit L, err error)) error {
+func ForCost[L Limit](ctx context.Context, l *Line, c clock.Clock, maxWaiters, cost int, try func(behind bool) (done bool, retryAfter time.Duration, limit L, err error)) error {
 	var counted int64
 	defer func() { l.cost.Add(-counted) }()
 	return l.Wait(ctx, c, maxWaiters, func(behind bool) (bool, time.Duration, error) {

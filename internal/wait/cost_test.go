@@ -23,7 +23,7 @@ func TestAWaitBehindTooLongALineFailsAtOnce(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var l Line
 			waitFor := func(ctx context.Context, cost int, retryAfter time.Duration) error {
-				return WaitN(ctx, &l, clock.System(), 100, cost, func(bool) (bool, time.Duration, perSecond, error) {
+				return ForCost(ctx, &l, clock.System(), 100, cost, func(bool) (bool, time.Duration, perSecond, error) {
 					return false, retryAfter, limit, nil
 				})
 			}
@@ -38,7 +38,7 @@ func TestAWaitBehindTooLongALineFailsAtOnce(t *testing.T) {
 				t.Errorf("a cost that never fits got %v", err)
 			}
 			if err := waitFor(ctx, 0, time.Second); !errors.Is(err, context.DeadlineExceeded) || (ctx.Err() == nil) != fails {
-				t.Errorf("under %v: WaitN = %v, with the context at %v", limit, err, ctx.Err())
+				t.Errorf("under %v: ForCost = %v, with the context at %v", limit, err, ctx.Err())
 			}
 			leave()
 			if synctest.Wait(); l.cost.Load() != 0 {
@@ -57,11 +57,11 @@ func TestOnlyARefusalIsHeldAgainstTheDeadlineAndByItsCost(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			err := WaitN(ctx, new(Line), clock.System(), 1, 1000, func(bool) (bool, time.Duration, perSecond, error) {
+			err := ForCost(ctx, new(Line), clock.System(), 1, 1000, func(bool) (bool, time.Duration, perSecond, error) {
 				return c.done, time.Second, perSecond{count: 1}, c.err
 			})
 			if !errors.Is(err, c.want) || ctx.Err() != nil {
-				t.Errorf("%+v: WaitN = %v, with the context at %v", c, err, ctx.Err())
+				t.Errorf("%+v: ForCost = %v, with the context at %v", c, err, ctx.Err())
 			}
 		})
 	}
@@ -70,7 +70,7 @@ func TestOnlyARefusalIsHeldAgainstTheDeadlineAndByItsCost(t *testing.T) {
 func TestAWaitForNothingCountsAsOne(t *testing.T) {
 	dripTest(t, func(t *testing.T, d *drip) {
 		go func() {
-			_ = WaitN(t.Context(), &d.Line, clock.System(), 1, 0, func(bool) (bool, time.Duration, perSecond, error) {
+			_ = ForCost(t.Context(), &d.Line, clock.System(), 1, 0, func(bool) (bool, time.Duration, perSecond, error) {
 				return false, time.Second, perSecond{count: 1}, nil
 			})
 		}()

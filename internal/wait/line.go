@@ -25,7 +25,7 @@ type Try func(behind bool) (done bool, retryAfter time.Duration, err error)
 type Line struct {
 	mu     sync.Mutex
 	places list.List    // of *place
-	cost   atomic.Int64 // that those in WaitN wait for
+	cost   atomic.Int64 // that those in ForCost wait for
 }
 
 type place struct {
