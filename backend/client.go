@@ -23,10 +23,10 @@ var ErrUnavailable = errors.New("backend: the store is unavailable")
 // that an outage is a decision marked Degraded and not an error.
 //
 // Some errors concern one caller, get no fallback and do not count against the
-// store: that of the caller's context, [ErrInvalid], [ErrUnreadable],
-// [ErrContention], [errors.ErrUnsupported] and keyed.ErrFull. A caller who leaves
-// gets its error at once, though a call that was sent may still be charged. A
-// panic in the backend counts as a failure, and reaches the caller.
+// store: that of the caller's context, [ErrInvalid], [limit.ErrInvalidCost],
+// [ErrUnreadable], [ErrContention], [errors.ErrUnsupported] and keyed.ErrFull. A
+// caller who leaves gets its error at once, though a call that was sent may still
+// be charged. A panic in the backend counts as a failure, and reaches the caller.
 //
 // A Client is safe for concurrent use, runs no goroutine while idle, and needs
 // no closing.

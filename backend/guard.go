@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/breaker"
 	"github.com/weir/weir/internal/coalesce"
 	"github.com/weir/weir/keyed"
+	"github.com/weir/weir/limit"
 )
 
 // A guard keeps a store's timeout and its health: it tells the store's failures
@@ -102,7 +103,7 @@ func (g *guard) judge(ctx context.Context, op string, start time.Time, send func
 }
 
 func concernsCaller(err error) bool {
-	return errors.Is(err, ErrInvalid) || errors.Is(err, ErrUnreadable) || errors.Is(err, ErrContention) ||
+	return isInvalid(err) || errors.Is(err, ErrUnreadable) || errors.Is(err, ErrContention) ||
 		errors.Is(err, errors.ErrUnsupported) || errors.Is(err, keyed.ErrFull)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/backend"
 	"github.com/weir/weir/breaker"
 	"github.com/weir/weir/keyed"
+	"github.com/weir/weir/limit"
 )
 
 const defaultTimeout = 100 * time.Millisecond
@@ -98,7 +99,7 @@ func TestCallersWhoLeaveAHealthyStoreOpenNothing(t *testing.T) {
 }
 
 func TestOneCallersErrorIsNeitherAFailureNorASuccess(t *testing.T) {
-	for _, own := range []error{backend.ErrInvalid, backend.ErrUnreadable, backend.ErrContention, errors.ErrUnsupported, keyed.ErrFull} {
+	for _, own := range []error{backend.ErrInvalid, backend.ErrUnreadable, backend.ErrContention, errors.ErrUnsupported, keyed.ErrFull, limit.ErrInvalidCost} {
 		onBothPaths(t, func(t *testing.T, s *faultyStore, b backend.Backend) {
 			c := newClient(t, b, backend.WithBreaker(breaker.New(breaker.WithThreshold(2))))
 			s.set(failWith(errDown))
