@@ -12,7 +12,6 @@ import (
 	"github.com/weir/weir/breaker"
 	"github.com/weir/weir/internal/coalesce"
 	"github.com/weir/weir/keyed"
-	"github.com/weir/weir/limit"
 )
 
 // A guard keeps a store's timeout and its health: it tells the store's failures
