@@ -103,16 +103,17 @@ func (s *faultyStore) used(t fataler, c backend.Charge) int {
 }
 
 // A promptStore is called as the bundled stores are. Its faults must honour their context.
-type promptStore struct{ *faultyStore }
-
-func (*promptStore) ReturnsPromptly(coalesce.Token) {}
+type promptStore struct {
+	*faultyStore
+	coalesce.Promptness
+}
 
 // onBothPaths runs test in a bubble, on a store that is called as a custom one
 // and on one that is called as a bundled one.
 func onBothPaths(t *testing.T, test func(t *testing.T, s *faultyStore, b backend.Backend)) {
 	for name, wrap := range map[string]func(*faultyStore) backend.Backend{
 		"custom":  func(s *faultyStore) backend.Backend { return s },
-		"bundled": func(s *faultyStore) backend.Backend { return &promptStore{s} },
+		"bundled": func(s *faultyStore) backend.Backend { return &promptStore{faultyStore: s} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -44,7 +44,7 @@ func TestNoCallOutlastsItsTimeoutThoughTheStoreIgnoresItsContext(t *testing.T) {
 		defer close(thaw)
 		s.set(func(context.Context) error { <-thaw; return nil })
 		// Embedding a bundled store does not make a type as prompt as one.
-		c := newClient(t, struct{ *promptStore }{&promptStore{s}})
+		c := newClient(t, struct{ *promptStore }{&promptStore{faultyStore: s}})
 		for _, call := range []func(){
 			func() { decide(t, c, "k", tenDaily, 1) },
 			func() { decideAll(t, c, oneOfTen, backend.Charge{}) },

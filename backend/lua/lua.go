@@ -37,6 +37,7 @@ import (
 // if its reply is lost, the store may have been charged, once. Wrap it in a
 // [backend.Client] for a deadline and a fallback.
 type Backend struct {
+	promptness
 	options
 	runner  Runner
 	flights *coalesce.Group[*call]
@@ -44,6 +45,9 @@ type Backend struct {
 	// that it made a calendar miss.
 	skew atomic.Int64
 }
+
+// promptness names the embedded field, so that it is not exported.
+type promptness = coalesce.Promptness
 
 // New returns a Backend that runs its script through r. It does not contact the store.
 func New(r Runner, opts ...Option) (*Backend, error) {
@@ -141,10 +145,6 @@ func (b *Backend) Reset(ctx context.Context, c backend.Charge) error {
 	}
 	return b.do(ctx, single(b.step(opReset, c)))
 }
-
-// ReturnsPromptly tells a [backend.Client] that calls end with their context,
-// which spares it a goroutine for each. It is of no use to other callers.
-func (*Backend) ReturnsPromptly(coalesce.Token) {}
 
 func (b *Backend) step(op op, c backend.Charge) step {
 	var room [128]byte

@@ -37,11 +37,15 @@ const maxCharges = 4096
 // A call returns as soon as its context ends, whatever the store does. If the
 // time went on races for its keys, the error is also [backend.ErrContention].
 type Backend struct {
+	promptness
 	store     Store
 	prefix    string
 	flights   *coalesce.Group[*call]
 	conflicts *conflicts
 }
+
+// promptness names the embedded field, so that it is not exported.
+type promptness = coalesce.Promptness
 
 // An Option configures a [Backend].
 type Option func(*Backend)
@@ -132,9 +136,6 @@ func (b *Backend) Reset(ctx context.Context, charge backend.Charge) error {
 	c.step = func(slots []*slot, _ int64) { *slots[0] = slot{opened: true} }
 	return b.do(ctx, c)
 }
-
-// ReturnsPromptly tells a [backend.Client] that calls end with their context.
-func (*Backend) ReturnsPromptly(coalesce.Token) {}
 
 func (b *Backend) newCall(charges ...backend.Charge) *call {
 	c := &call{keys: make([]string, len(charges)), charges: make([]engine.Charge, len(charges))}

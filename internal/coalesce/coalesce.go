@@ -7,6 +7,7 @@ package coalesce
 
 import (
 	"context"
+	"runtime"
 	"sync"
 )
 
@@ -133,14 +134,26 @@ func (g *Group[T]) fly(f *flight[T]) (next []*flight[T]) {
 	defer func() {
 		f.panicked = recover()
 		f.cancel()
-		g.mu.Lock()
-		f.landed = true
-		next = g.release(f)
-		g.mu.Unlock()
-		for _, c := range f.calls {
-			close(c.done)
-		}
+		next = g.land(f)
 	}()
 	g.run(f.ctx, f.calls)
 	return nil
+}
+
+// land answers f's callers, and frees its lanes.
+func (g *Group[T]) land(f *flight[T]) []*flight[T] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	f.landed = true
+	for _, c := range f.calls {
+		close(c.done)
+	}
+	if len(f.calls) > 1 {
+		// Busy callers come straight back. If the next flight left first, they
+		// would split into two crowds that take turns, at twice the round trips.
+		g.mu.Unlock()
+		runtime.Gosched()
+		g.mu.Lock()
+	}
+	return g.release(f)
 }

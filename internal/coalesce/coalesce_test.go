@@ -163,6 +163,7 @@ func TestALaneHasOneFlightAtATimeAndKeepsItsOrder(t *testing.T) {
 				time.Sleep(gap)
 			}
 			callers.Wait()
+			synctest.Wait()
 			if diff := cmp.Diff(want, order); diff != "" || len(g.lanes) != 0 {
 				t.Errorf("%d lanes are left; order (-want +got):\n%s", len(g.lanes), diff)
 			}
