@@ -30,7 +30,7 @@ func drain(p subject) (large request, stop func()) {
 }
 
 func TestSmallRequestsOnEachOfTwoBudgetsDoNotStarveALargeOneOfBoth(t *testing.T) {
-	inBubble(t, crossed, func(t *testing.T, p subject) {
+	inBubble(t, crossed, func(_ *testing.T, p subject) {
 		large, stop := drain(p)
 		defer stop()
 		soon, cancel := context.WithTimeout(ctx, 30*time.Second)
