@@ -60,9 +60,20 @@ type runner struct{ client redis.UniversalClient }
 func (r runner) Run(ctx context.Context, script lua.Script, keys, args []string) (string, error) {
 	reply, err := r.send(ctx, "evalsha", script.SHA1, keys, args)
 	if err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
-		return r.send(ctx, "eval", script.Source, keys, args)
+		reply, err = r.send(ctx, "eval", script.Source, keys, args)
+	}
+	if err != nil {
+		r.lookForNewPrimary(ctx)
 	}
 	return reply, err
+}
+
+// lookForNewPrimary has a cluster's client read the slots again, in the background.
+// By itself it does that only on the way to a retry, or else once a minute.
+func (r runner) lookForNewPrimary(ctx context.Context) {
+	if cluster, ok := r.client.(interface{ ReloadState(context.Context) }); ok {
+		cluster.ReloadState(ctx)
+	}
 }
 
 func (r runner) send(ctx context.Context, verb, script string, keys, args []string) (string, error) {
