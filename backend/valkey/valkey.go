@@ -14,6 +14,7 @@ package valkey
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/valkey-io/valkey-go"
 
@@ -55,9 +56,19 @@ func New(client valkey.Client, opts ...Option) (*Backend, error) {
 
 type runner struct{ client valkey.Client }
 
+// patience is the shortest deadline that the driver gets. When one passes it may
+// close the connection, and fail every other command on it, the application's too.
+// Callers do not wait for the driver, so theirs still hold.
+const patience = time.Second
+
 // Run relies on valkey-go to retry only commands that are read-only or marked
 // retryable. It follows MOVED and ASK, which say that the script did not run.
 func (r runner) Run(ctx context.Context, script lua.Script, keys, args []string) (string, error) {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < patience {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+	}
 	c, n := r.client, int64(len(keys))
 	result := c.Do(ctx, c.B().Evalsha().Sha1(script.SHA1).Numkeys(n).Key(keys...).Arg(args...).Build())
 	if err, ok := valkey.IsValkeyErr(result.Error()); ok && err.IsNoScript() {
