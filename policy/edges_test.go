@@ -57,6 +57,7 @@ func TestAHealthyClientIsNotDegraded(t *testing.T) {
 func TestTheFirstOfRulesThatTieBinds(t *testing.T) {
 	p := build(t, config{Rules: []rule{perUser(quota("5/s")), global(quota("5/min"))}})
 	equal(t, "limit", "5/s", p.take(ada).Limit.String())
+	equal(t, "limit of a refusal", "5/s", p.take(spending(6)).Limit.String())
 }
 
 func TestAVerdictTellsWhichRulesApplied(t *testing.T) {
@@ -102,4 +103,26 @@ func TestABackendWithOnlyTakeServesARuleWhoseLimitsAreInPlans(t *testing.T) {
 		Plan: plan, Plans: policy.Plans{"free": {"user": quota("5/s")}},
 	})
 	equal(t, "remaining", 4, p.take(request{plan: "free"}).Remaining)
+}
+
+func TestAPeekThroughTakeAloneKeepsABlocksWait(t *testing.T) {
+	for _, text := range []string{"5/s", "5/s burst 5"} {
+		p := build(t, config{Backend: patient(t, longBlock{}), Rules: []rule{perUser(quota(text))}})
+		equal(t, text, time.Hour, p.peek(spending(3)).RetryAfter)
+	}
+}
+
+// longBlock refuses for longer than its usage lasts.
+type longBlock struct{}
+
+func (longBlock) Take(context.Context, string, limit.Limit, int) (limit.Decision, error) {
+	return limit.Decision{Blocked: true, RetryAfter: time.Hour, ResetAfter: time.Second}, nil
+}
+
+func TestAPeekThroughTakeAloneReturnsTheStoresError(t *testing.T) {
+	p := build(t, config{Backend: patient(t, takeOnly{backend.NewMemory()}), Rules: []rule{perUser(quota("5/s"))}})
+	ended, cancel := context.WithCancel(ctx)
+	cancel()
+	_, err := p.Peek(ended, spending(3))
+	is(t, err, context.Canceled)
 }

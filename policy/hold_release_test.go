@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/weir/weir/backend"
+	"github.com/weir/weir/clock"
+	"github.com/weir/weir/limit"
+)
+
+// lacking returns a waiter for two budgets, of which the second has room in a second.
+func lacking(c *core) *waiter {
+	last := &ticket{charges: []backend.Charge{{Key: "a"}, {Key: "b"}}, decisions: []limit.Decision{{}, {RetryAfter: time.Second}}}
+	return &waiter{core: c, last: last, obstacle: 1, stays: make([]stay, 2)}
+}
+
+func TestABudgetIsHeldFromTheSecondVisitIfThatCoversTheOtherWait(t *testing.T) {
+	for _, c := range []struct {
+		visits []time.Duration
+		want   bool
+	}{
+		{[]time.Duration{time.Hour}, false},
+		{[]time.Duration{time.Second - 1, 0}, false},
+		{[]time.Duration{time.Second - 1, 1}, true},
+	} {
+		w := lacking(&core{clock: clock.NewVirtual(time.Unix(0, 0))})
+		for _, waited := range c.visits {
+			w.leave(0, w.clock.Now().Add(-waited))
+		}
+		if w.holds(0) != c.want {
+			t.Errorf("after visits of %v, it holds the budget: %v", c.visits, w.holds(0))
+		}
+	}
+}
+
+func TestAReleaseWakesTheLineAndSparesALaterHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, name, began := &core{clock: clock.System()}, lineName{key: "a"}, time.Now()
+		hold := func(d time.Duration) *waiter {
+			w := lacking(c)
+			w.leave(0, time.Now())
+			w.leave(0, time.Now().Add(-d))
+			return w
+		}
+		early, late := hold(time.Second), hold(time.Hour)
+		time.AfterFunc(2*time.Second, early.releaseAll)
+		time.AfterFunc(time.Minute, late.releaseAll)
+		err := c.lines.stand(context.Background(), c.clock, name, func() (bool, time.Duration, error) {
+			held := c.lines.heldFor(name, time.Now())
+			return held <= 0, max(held, 0), nil
+		})
+		synctest.Wait()
+		if diff := cmp.Diff([]any{nil, time.Minute, false}, []any{err, time.Since(began), late.holds(0)}); diff != "" {
+			t.Errorf("error, wait, still held (-want +got):\n%s", diff)
+		}
+	})
+}
+
+// The first of the peers is in no budget's line while it moves from one to the next.
+func TestANewcomerDoesNotPassPeersWhoAreBetweenLines(t *testing.T) {
+	p, err := New(Config[int]{Clock: clock.NewVirtual(time.Unix(0, 0)), Rules: []Rule[int]{{Quota: Quota{Limit: limit.Per(5, time.Second)}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, _ := p.measure(0)
+	_ = request.quote("")
+	p.lines.open(peerLine(request.charges))
+	w := waiter{core: &p.core}
+	err = w.ask(t.Context(), request, "", true)
+	v := request.verdict()
+	if diff := cmp.Diff([]any{nil, false, false, true}, []any{err, w.admitted, v.Allowed, v.RetryAfter > 0}); diff != "" {
+		t.Errorf("error, admitted, allowed, has a wait (-want +got):\n%s", diff)
+	}
+}
