@@ -82,3 +82,24 @@ func TestTheLargestDebtsAgreeWithTheGoStep(t *testing.T) {
 		}
 	})
 }
+
+func TestAFullBudgetThatChangesItsLimitAgreesWithTheGoStep(t *testing.T) {
+	eachServer(t, func(t *testing.T, conn *luatest.Conn) {
+		for _, s := range storetest.Strategies {
+			for _, next := range []limit.Limit{limit.Unlimited(), limit.Per(1, time.Second), limit.Per(1, 2*time.Second)} {
+				for _, later := range []time.Duration{0, time.Second, 2 * time.Second} {
+					m, mirror := luatest.Model{Now: start}, luatest.NewMirror(t, conn)
+					old := backend.Charge{Key: "k", Strategy: s, Limit: limit.Per(1, time.Second), Cost: 1}
+					changed := old
+					changed.Limit = next
+					first := m.TakeAll(old)
+					must(t, mirror.Play(m.Now, first))
+					m.Now = m.Now.Add(later)
+					must(t, mirror.Play(m.Now, m.TakeAll(changed)))
+					must(t, mirror.Play(m.Now, m.Settle(old, first.Want[0], 0)))
+					must(t, mirror.Play(m.Now, m.TakeAll(changed)))
+				}
+			}
+		}
+	})
+}
