@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/backend"
@@ -59,8 +60,11 @@ type call struct {
 	one [1]step // room for the usual steps
 }
 
+var singles = sync.Pool{New: func() any { return new(call) }}
+
 func single(s step) *call {
-	c := &call{one: [1]step{s}}
+	c := singles.Get().(*call)
+	*c = call{one: [1]step{s}}
 	c.steps = c.one[:]
 	return c
 }

@@ -49,6 +49,8 @@ type Backend struct {
 // promptness names the embedded field, so that it is not exported.
 type promptness = coalesce.Promptness
 
+var _ coalesce.Prompt = (*Backend)(nil)
+
 // New returns a Backend that runs its script through r. It does not contact the store.
 func New(r Runner, opts ...Option) (*Backend, error) {
 	b := &Backend{options: options{prefix: "weir:"}, runner: r}
@@ -73,8 +75,9 @@ func (b *Backend) Take(ctx context.Context, key string, l limit.Limit, cost int)
 	}
 	c := single(b.step(opTake, charge))
 	if err := b.do(ctx, c); err != nil {
-		return limit.Decision{}, err
+		return limit.Decision{}, err // and c may still be in use
 	}
+	defer singles.Put(c)
 	return c.decision(0), nil
 }
 

@@ -47,6 +47,8 @@ type Backend struct {
 // promptness names the embedded field, so that it is not exported.
 type promptness = coalesce.Promptness
 
+var _ coalesce.Prompt = (*Backend)(nil)
+
 // An Option configures a [Backend].
 type Option func(*Backend)
 

@@ -64,7 +64,12 @@ const patience = time.Second
 // Run relies on valkey-go to retry only commands that are read-only or marked
 // retryable. It follows MOVED and ASK, which say that the script did not run.
 func (r runner) Run(ctx context.Context, script lua.Script, keys, args []string) (string, error) {
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < patience {
+	if deadline, ok := ctx.Deadline(); !ok {
+		// One that can only be cancelled would switch the connection, for good, to
+		// a pipeline with two more goroutines in each round trip. The driver's own
+		// timeout bounds the call instead.
+		ctx = context.WithoutCancel(ctx)
+	} else if time.Until(deadline) < patience {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()

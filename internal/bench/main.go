@@ -30,7 +30,7 @@ type run struct {
 func main() {
 	var r run
 	flag.IntVar(&r.rounds, "rounds", 7, "rounds for each row")
-	flag.DurationVar(&r.turn, "turn", 300*time.Millisecond, "time for each contender in each round")
+	flag.DurationVar(&r.turn, "turn", 250*time.Millisecond, "time for each contender in each round")
 	flag.IntVar(&r.shrink, "shrink", 1, "divide the numbers of keys by this")
 	only := flag.String("only", "", "measure the contenders whose \"row/name\" matches this `regexp`")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")

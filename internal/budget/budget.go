@@ -3,13 +3,23 @@
 package budget
 
 import (
+	"sync/atomic"
+
 	"github.com/weir/weir/backend"
 	"github.com/weir/weir/internal/engine"
 )
 
+// recent has the last rule of each kind, which spares most calls a lock and a hash.
+var recent [engine.SlidingLog + 1]atomic.Pointer[engine.Rule]
+
 // Charge returns c, which must be valid, at a store's tick.
 func Charge(c backend.Charge) engine.Charge {
-	r := engine.RuleFor(engine.Kind(c.Strategy), c.Limit, engine.StoreTick)
+	kind := engine.Resolve(engine.Kind(c.Strategy), c.Limit)
+	r := recent[kind].Load()
+	if r == nil || r.Limit != c.Limit {
+		r = engine.RuleFor(kind, c.Limit, engine.StoreTick)
+		recent[kind].Store(r)
+	}
 	return engine.Charge{Rule: r, Cost: int64(c.Cost), BlockFor: r.Span(c.BlockFor), Peek: c.Peek, DryRun: c.DryRun}
 }
 

@@ -141,19 +141,23 @@ func (g *Group[T]) fly(f *flight[T]) (next []*flight[T]) {
 }
 
 // land answers f's callers, and frees its lanes.
-func (g *Group[T]) land(f *flight[T]) []*flight[T] {
+func (g *Group[T]) land(f *flight[T]) (next []*flight[T]) {
+	crowd := len(f.calls) > 1
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	f.landed = true
+	if f.landed = true; !crowd {
+		next = g.release(f)
+	}
+	g.mu.Unlock()
 	for _, c := range f.calls {
 		close(c.done)
 	}
-	if len(f.calls) > 1 {
+	if crowd {
 		// Busy callers come straight back. If the next flight left first, they
 		// would split into two crowds that take turns, at twice the round trips.
-		g.mu.Unlock()
 		runtime.Gosched()
 		g.mu.Lock()
+		next = g.release(f)
+		g.mu.Unlock()
 	}
-	return g.release(f)
+	return next
 }

@@ -66,7 +66,8 @@ end
 local function decide(key, cost, blockFor, peek, passes, times, changed)
   local spends = passes and not peek and cost > 0 and rulePeriod > 0
   local more, blocks, used, rest, usedStep, restStep, lastStatus, lastDelay = 0
-  for _ = 1, times do
+  while times > 0 do
+    times = times - 1
     local status = ALLOWED
     local delay = wait(cost)
     if blockedUntil > now then
@@ -90,6 +91,14 @@ local function decide(key, cost, blockFor, peek, passes, times, changed)
       if more > 0 then say(MORE, usedStep, more, restStep) end
       say(status, used, delay, rest)
       more, lastStatus, lastDelay = 0, status, delay
+    end
+
+    -- At one instant a window's further admissions differ in usage alone, so all
+    -- that fit are spent at once. A bucket's time to rest is rounded anew for each.
+    if times > 0 and spends and status == ALLOWED and kind >= FIXED then
+      more, usedStep, restStep = math.min(times, math.floor((capacity - used) / cost)), cost, 0
+      if more > 0 then spend(more * cost, capacity) end
+      times, used = times - more, used + more * cost
     end
   end
   if more > 0 then say(MORE, usedStep, more, restStep) end
