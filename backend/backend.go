@@ -26,8 +26,8 @@ import (
 // [Batcher], [Settler], [Blocker] and [Resetter] are optional abilities, which
 // [Memory], [Client] and every bundled store have.
 //
-// An error that is one of this package's, or that of the caller's context,
-// concerns that call alone. A Client takes any other for a failure of the store.
+// A few errors concern one call alone, such as [ErrInvalid] and that of the
+// caller's context. [Client] lists them, and takes any other for a failure of the store.
 type Backend interface {
 	// Take is [limit.Limiter.Take] on the budget of key, with the unset
 	// strategy: a fixed window, or a token bucket if l names a burst.

@@ -50,6 +50,9 @@ type remote interface {
 
 // NewClient returns a Client of b. A bad option is [ErrInvalid], and one that
 // needs an ability which b lacks is [errors.ErrUnsupported].
+//
+// Give it a store, and not another Client: a Settle of the inner one's degraded
+// decision would go to the outer one's fallback.
 func NewClient(b Backend, opts ...Option) (*Client, error) {
 	if b == nil {
 		return nil, fmt.Errorf("%w: NewClient: the backend is nil", ErrInvalid)

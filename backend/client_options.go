@@ -100,7 +100,7 @@ func WithBreaker(b *breaker.Breaker) Option {
 }
 
 // WithLeases decides hot keys at nearly the speed of [Memory]. Budget is bought
-// from the store in blocks sized to demand, and spent locally for life at most,
+// from the store in advance, sized to demand, and spent locally for life at most,
 // never past the end of its window. What is left goes back. A hot key that was
 // refused is refused locally for a while, again for life at most.
 //

@@ -11,8 +11,8 @@ import (
 )
 
 // Wait blocks until r fits every rule, and then spends it as Take does. Waiting
-// is no refusal, so it starts no block, though it sits one out. Giving up at the
-// deadline is one, and starts the BlockFor of each rule that r does not fit.
+// starts no block, though it sits one out. Giving up at the deadline is a
+// refusal, and starts the BlockFor of each rule that r does not fit.
 //
 // In this process, waiters for the same budgets are served in order, so small
 // costs cannot starve a large one. A waiter holds up only those who need the
@@ -20,11 +20,11 @@ import (
 // Reset or new plans from this Policy wake it; of those from elsewhere it learns
 // when its wait is over.
 //
-// If Wait returns an error, it spent nothing. It fails at once with
-// [limit.ErrNever] if a cost can never fit, and with an error that is
-// [context.DeadlineExceeded] if the wait would outlast ctx's deadline. With those,
-// and when ctx ends during the wait, it also returns the refusal that it waited
-// on. With any other error the Verdict is zero.
+// If Wait returns an error it spent nothing, unless ctx ended while a store was
+// deciding. It fails at once with [limit.ErrNever] if a cost can never fit, and
+// with an error that is [context.DeadlineExceeded] if the wait would outlast ctx's
+// deadline. With those, and when ctx ends during the wait, it also returns the
+// refusal that it waited on. With any other error the Verdict is zero.
 func (p *Policy[R]) Wait(ctx context.Context, r R) (Verdict, error) {
 	t, err := p.measure(r)
 	if err != nil {

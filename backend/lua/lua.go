@@ -31,7 +31,7 @@ import (
 )
 
 // A Backend keeps budgets in a store that runs scripts. It has all five
-// strategies and every ability, is safe for concurrent use, and needs no Close.
+// strategies and every ability, is safe for concurrent use, and needs no closing.
 //
 // A call returns as soon as its context ends. If it had been sent by then, or
 // if its reply is lost, the store may have been charged, once. Wrap it in a
