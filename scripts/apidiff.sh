@@ -11,13 +11,23 @@ apidiff=$(tool github.com/joelanford/go-apidiff v0.8.3)
 clone # go-apidiff checks out each commit, and deletes untracked files
 export GOWORK=off
 
+# without_examples copies a report, but for the packages under examples, which are no part of the API.
+# It fails if what is left breaks users.
+without_examples() {
+	awk '/^[^ ]/ { example = /\/examples(\/|$)/ } example || !NF { next } { print } /Incompatible changes:/ { broken = 1 } END { exit broken }'
+}
+
 compare() {
+	local report
 	if [[ ! -f $work/clone/$1/go.mod ]]; then
 		echo "the module is gone"
 		return 1
 	fi
 	# go-apidiff takes a package that does not compile for one that has not changed.
-	(cd "$work/clone/$1" && go build ./... && "$apidiff" --repo-path "$work/clone" --print-compatible "$base" "$commit")
+	(cd "$work/clone/$1" && go build ./...) || return
+	# Its status is 1 for an incompatible change, and 2 if it could not compare.
+	report=$(cd "$work/clone/$1" && "$apidiff" --repo-path "$work/clone" --print-compatible "$base" "$commit") || (($? == 1)) || return
+	without_examples <<<"$report"
 }
 
 # A module that is new since the base has no users to break.
