@@ -46,3 +46,24 @@ func TestALimitersBlockHoldsAcrossTheFleet(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitThatCannotSucceedDoesNotStandInLine(t *testing.T) {
+	for _, c := range []struct {
+		store func() backend.Backend
+		cost  int
+		want  error
+	}{
+		{func() backend.Backend { return backend.NewMemory() }, 6, limit.ErrNever},
+		{onlyTake, -1, limit.ErrInvalidCost},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			l := newClient(t, c.store()).Limiter("k", limit.MustParse("1/s burst 5"))
+			noError(t, l.WaitN(t.Context(), 5))
+			var wg sync.WaitGroup
+			wg.Go(func() { wantError(t, l.Wait(t.Context()), nil) })
+			synctest.Wait()
+			wantEqual(t, "wait", timeOf(func() { wantError(t, l.WaitN(t.Context(), c.cost), c.want) }), 0)
+			wg.Wait()
+		})
+	}
+}
