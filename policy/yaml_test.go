@@ -50,3 +50,9 @@ func TestAByteOrderMarkThatALibraryKeptIsNoPartOfAName(t *testing.T) {
 	says(t, plans.UnmarshalYAML(library(`{"\ufefffree": {}, "free": {}}`)), `plan "free": it is given twice`)
 	says(t, plans.UnmarshalYAML(library(`{"\ufeff'free'": {}}`)), `byte-order mark`)
 }
+
+func TestAQuoteInANameIsNoSignOfAByteOrderMark(t *testing.T) {
+	var plans policy.Plans
+	must(t, plans.UnmarshalYAML(library(`{"ada's": {}}`)))
+	equal(t, "plans", policy.Plans{"ada's": {}}, plans)
+}
