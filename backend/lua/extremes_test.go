@@ -22,14 +22,14 @@ func sameBucket(t *testing.T, conn *luatest.Conn, mirror *luatest.Mirror, m *lua
 	t.Helper()
 	state, rule := m.Bucket(c)
 	level := func(l u128.Int) string { return numbers(l.Div(rule.Period)) }
-	want := level(state.Level())
+	want := []byte(level(state.Level()))
 	if state.More != nil {
 		for _, r := range state.More.Refunds {
-			want += numbers(r.Charged, r.Done) + level(r.Level)
+			want = append(want, numbers(r.Charged, r.Done)+level(r.Level)...)
 		}
 	}
 	value := conn.Must(t, "GET", mirror.Prefix+"{"+c.Key+"}:t")
-	equal(t, "the level and the refunds", []byte(value[9:25]+value[57:]), []byte(want))
+	equal(t, "the level and the refunds", []byte(value[9:25]+value[57:]), want)
 }
 
 // Periods of a few ticks make the fractions of levels tie and carry often.

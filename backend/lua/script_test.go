@@ -119,7 +119,7 @@ func TestALogPastItsExactEntriesAgreesWithTheGoStep(t *testing.T) {
 	eachServer(t, func(t *testing.T, conn *luatest.Conn) {
 		const n, step = engine.ExactEntries - 20, 30 * time.Microsecond
 		m, mirror := luatest.Model{Now: start}, luatest.NewMirror(t, conn)
-		c := backend.Charge{Key: "k", Strategy: strategy.SlidingLog, Limit: limit.Per(n+100, time.Second), Cost: 1}
+		c := backend.Charge{Key: "k", Strategy: strategy.SlidingLog, Limit: limit.Per(n+100, time.Second+time.Microsecond), Cost: 1}
 
 		// Writing the first entries directly spares 10,000 round trips of 160 kB.
 		var entries []int64
@@ -128,7 +128,7 @@ func TestALogPastItsExactEntriesAgreesWithTheGoStep(t *testing.T) {
 			m.TakeAll(c)
 			entries = append(entries, m.Now.UnixMicro(), i+1)
 		}
-		head := stored(1, m.Now.UnixMicro(), n, 0, entries[0], noBlock, n+100, 1e6)
+		head := stored(1, m.Now.UnixMicro(), n, 0, entries[0], noBlock, n+100, 1e6+1)
 		conn.Must(t, "SET", mirror.Prefix+"{k}:g", head+numbers(entries...))
 
 		for i := range 150 {
