@@ -17,7 +17,7 @@ import (
 func Example() {
 	ctx, mux := context.Background(), http.NewServeMux()
 
-	perUser := keyed.New(func(user string) limit.Limiter {
+	perUser := keyed.New(func(string) limit.Limiter {
 		return tokenbucket.New(limit.MustParse("100/min burst 20"))
 	})
 	d, err := perUser.Take(ctx, "ada", 5) // or Allow, or Wait

@@ -144,9 +144,6 @@ func (p *Policy[R]) Block(ctx context.Context, r R, rule string, d time.Duration
 	return p.onBudget(r, rule, func(c backend.Charge) error { return p.store.block(ctx, c, d) })
 }
 
-// Name returns the Name of the policy's Config.
-func (p *Policy[R]) Name() string { return p.name }
-
 // Len returns the number of budgets held in this process's memory: one for each
 // rule and key in use. It is 0 if the backend is no [backend.Memory].
 func (p *Policy[R]) Len() int { return p.store.len() }

@@ -166,7 +166,6 @@ func TestObserveSeesEveryVerdictAndMayUseThePolicy(t *testing.T) {
 	must(t, err)
 	p.take(ada)
 	equal(t, "verdicts", []seen{{"api", true, true}, {"api", false, true}, {"api", false, true}, {"api", false, false}}, got)
-	equal(t, "name", "api", p.Name())
 }
 
 func TestBlockAndResetTouchOneKeyOfOneRule(t *testing.T) {

@@ -17,20 +17,22 @@ const blockTimeout = 5 * time.Second
 // A Pacer is a client's pair of interceptors, which share one limiter. [Pace] makes
 // one, and it is safe for concurrent use.
 type Pacer struct {
-	limiter  limit.Limiter
-	pauses   *tokenbucket.Bucket // unlimited, and blocked when limiter cannot be
-	maxPause time.Duration
+	limiter limit.Limiter
+	pauses  *tokenbucket.Bucket // unlimited, and blocked when limiter cannot be
+	pacing
 }
 
+type pacing struct{ maxPause time.Duration }
+
 // A PaceOption configures a [Pacer].
-type PaceOption func(*Pacer)
+type PaceOption func(*pacing)
 
 // WithMaxPause caps the pause that one status can ask for, so that a wrong
 // RetryInfo cannot stop a fleet for a year. The default is 15 minutes, and with 0
 // RetryInfo is ignored. It panics if d is negative.
 func WithMaxPause(d time.Duration) PaceOption {
 	require(d >= 0, "WithMaxPause: %v is negative", d)
-	return func(p *Pacer) { p.maxPause = d }
+	return func(p *pacing) { p.maxPause = d }
 }
 
 // Pace returns a Pacer that waits for l before each call or stream. If the wait
@@ -47,10 +49,10 @@ func WithMaxPause(d time.Duration) PaceOption {
 // and sees only its last attempt. Pace panics if l is nil.
 func Pace(l limit.Limiter, opts ...PaceOption) *Pacer {
 	require(l != nil, "Pace: the limiter is nil")
-	p := &Pacer{limiter: l, pauses: tokenbucket.New(limit.Unlimited()), maxPause: 15 * time.Minute}
+	p := &Pacer{limiter: l, pauses: tokenbucket.New(limit.Unlimited()), pacing: pacing{maxPause: 15 * time.Minute}}
 	for _, apply := range opts {
 		require(apply != nil, "Pace: an option is nil")
-		apply(p)
+		apply(&p.pacing)
 	}
 	return p
 }

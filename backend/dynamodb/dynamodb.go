@@ -24,12 +24,15 @@ import (
 	"github.com/weir/weir/clock"
 )
 
-// A Backend keeps each budget in an item. It has all five strategies and every
-// ability, is safe for concurrent use, and needs no closing.
+// A Backend keeps each budget in an item. It has the methods of [txn.Backend]:
+// all five strategies and every ability. It is safe for concurrent use, and needs
+// no closing.
 type Backend struct {
-	*txn.Backend
+	*transactional
 	store *store
 }
+
+type transactional = txn.Backend
 
 // An Option configures a [Backend].
 type Option func(*config)

@@ -37,7 +37,7 @@ import (
 // if its reply is lost, the store may have been charged, once. Wrap it in a
 // [backend.Client] for a deadline and a fallback.
 type Backend struct {
-	promptness
+	promptness //nolint:unused // Its method is, through coalesce.Prompt.
 	options
 	runner  Runner
 	flights *coalesce.Group[*call]
@@ -47,7 +47,7 @@ type Backend struct {
 }
 
 // promptness names the embedded field, so that it is not exported.
-type promptness = coalesce.Promptness
+type promptness = coalesce.Promptness //nolint:unused // Likewise.
 
 var _ coalesce.Prompt = (*Backend)(nil)
 

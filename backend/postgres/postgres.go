@@ -22,12 +22,15 @@ import (
 	"github.com/weir/weir/backend/txn"
 )
 
-// A Backend keeps each budget in a row. It has all five strategies and every
-// ability, is safe for concurrent use, and needs no closing.
+// A Backend keeps each budget in a row. It has the methods of [txn.Backend]:
+// all five strategies and every ability. It is safe for concurrent use, and needs
+// no closing.
 type Backend struct {
-	*txn.Backend
+	*transactional
 	store *store
 }
+
+type transactional = txn.Backend
 
 // New returns a Backend on pool, which stays the caller's to close. It does not
 // connect, so it succeeds while the database is away.

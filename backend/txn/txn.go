@@ -38,8 +38,8 @@ const maxCharges = 4096
 // time went on races for its keys, the error is also [backend.ErrContention].
 type Backend struct {
 	promptness
+	options
 	store     Store
-	prefix    string
 	flights   *coalesce.Group[*call]
 	conflicts *conflicts
 }
@@ -50,12 +50,14 @@ type promptness = coalesce.Promptness
 var _ coalesce.Prompt = (*Backend)(nil)
 
 // An Option configures a [Backend].
-type Option func(*Backend)
+type Option func(*options)
+
+type options struct{ prefix string }
 
 // WithPrefix starts every key with prefix, so that several applications can
 // share a store. It is up to 64 bytes of printable ASCII, without "{" or "#".
 // The default is none.
-func WithPrefix(prefix string) Option { return func(b *Backend) { b.prefix = prefix } }
+func WithPrefix(prefix string) Option { return func(o *options) { o.prefix = prefix } }
 
 // New returns a Backend on store, which it does not touch yet.
 func New(store Store, opts ...Option) (*Backend, error) {
@@ -64,7 +66,7 @@ func New(store Store, opts ...Option) (*Backend, error) {
 	}
 	b := &Backend{store: store, conflicts: newConflicts()}
 	for _, opt := range opts {
-		opt(b)
+		opt(&b.options)
 	}
 	if err := checkPrefix(b.prefix); err != nil {
 		return nil, err

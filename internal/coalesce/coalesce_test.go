@@ -150,7 +150,7 @@ func TestALaneHasOneFlightAtATimeAndKeepsItsOrder(t *testing.T) {
 			}
 			g := New(5, 3, func(_ context.Context, calls []*Call[int]) {
 				mark(calls, calls[0])
-				time.Sleep(20)
+				time.Sleep(20 * time.Nanosecond)
 				mark(calls, nil)
 			})
 			var callers sync.WaitGroup

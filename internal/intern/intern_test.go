@@ -2,10 +2,11 @@ package intern
 
 import (
 	"runtime"
+	"strings"
 	"testing"
 )
 
-func build(key string) *string { return &key }
+func build(key string) *string { return new(strings.Clone(key)) }
 
 func TestEqualKeysShareOneValue(t *testing.T) {
 	var p Pool[string, string]
