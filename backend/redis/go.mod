@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261225055046-145844d1c07e
+	github.com/weir/weir v0.0.0-20261225072452-8a19dd81d1ed
 )
 
 require (
