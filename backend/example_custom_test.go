@@ -3,7 +3,6 @@ package backend_test
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -13,53 +12,46 @@ import (
 	"github.com/weir/weir/backend/backendtest"
 	"github.com/weir/weir/clock"
 	"github.com/weir/weir/limit"
+	"github.com/weir/weir/strategy"
 )
 
 type counters struct {
 	mu    sync.Mutex // stands for the store's transaction
 	clock clock.Clock
 	used  map[string]int
-	ends  map[string]time.Time
 }
 
 func (s *counters) Take(ctx context.Context, key string, l limit.Limit, cost int) (limit.Decision, error) {
-	if err := cmp.Or(ctx.Err(), backend.Validate(backend.Charge{Key: key, Limit: l, Cost: cost})); err != nil {
+	c := backend.Charge{Key: key, Strategy: strategy.FixedWindow, Limit: l, Cost: cost}
+	if err := cmp.Or(ctx.Err(), backend.Validate(c)); err != nil {
 		return limit.Decision{}, err
-	} else if l.Burst() > 0 {
-		return limit.Decision{}, fmt.Errorf("counters: %v has a burst: %w", l, errors.ErrUnsupported)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d := limit.Decision{At: s.clock.Now(), Limit: l}
-	used, end := s.used[key], s.ends[key]
-	if !d.At.Before(end) {
-		used = 0
-		_, end = l.Window(d.At)
+	d := limit.Decision{At: s.clock.Now(), Limit: l, RetryAfter: limit.Never}
+	_, end := l.Window(d.At)
+	window := fmt.Sprint(end.UnixNano(), ":", key)
+	if need := max(cost, 1); need <= l.Count()-s.used[window] {
+		d.Allowed, d.RetryAfter = true, 0
+		s.used[window] += cost
+	} else if need <= l.Count() {
+		d.RetryAfter = end.Sub(d.At)
 	}
-	if d.Allowed = max(cost, 1) <= l.Count()-used; d.Allowed && cost > 0 {
-		used += cost
-		s.used[key], s.ends[key] = used, end
-	}
-	if d.Used, d.Remaining = used, max(l.Count()-used, 0); used > 0 {
+	if d.Used, d.Remaining = s.used[window], max(l.Count()-s.used[window], 0); d.Used > 0 {
 		d.ResetAfter = end.Sub(d.At)
-	}
-	if max(cost, 1) > l.Count() {
-		d.RetryAfter = limit.Never
-	} else if !d.Allowed {
-		d.RetryAfter = d.ResetAfter
 	}
 	return d, nil
 }
 
 func TestCounters(t *testing.T) {
 	backendtest.Run(t, func(_ *testing.T, c clock.Clock) backend.Backend {
-		return &counters{clock: c, used: map[string]int{}, ends: map[string]time.Time{}}
+		return &counters{clock: c, used: map[string]int{}}
 	})
 }
 
 // A backend with only Take gets the timeout, the breaker and the fallback too.
 func ExampleBackend() {
-	store := &counters{clock: clock.System(), used: map[string]int{}, ends: map[string]time.Time{}}
+	store := &counters{clock: clock.System(), used: map[string]int{}}
 	client, err := backend.NewClient(store)
 	if err != nil {
 		fmt.Println(err)
