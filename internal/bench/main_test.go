@@ -11,8 +11,9 @@ import (
 )
 
 // Store rows are left to make bench: on a busy machine a fallback may answer, which they refuse to count.
+// So is throttled's speed, since on the one key that is left here it gives up on lost races.
 func TestEveryRowInProcessHasFigures(t *testing.T) {
-	r := run{rounds: 1, turn: time.Millisecond, shrink: 10_000, only: regexp.MustCompile("`Allow`|2 goroutines|swept|memory|`Memory`|ByIP")}
+	r := run{rounds: 1, turn: time.Millisecond, shrink: 10_000, only: regexp.MustCompile("`Allow`|/keyed|/sethvargo|/map of|memory|`Memory`|ByIP")}
 	var out strings.Builder
 	if err := r.print(&out); err != nil {
 		t.Fatal(err)
