@@ -15,22 +15,24 @@ import (
 
 	"github.com/weir/weir/adapter/otellimit"
 	"github.com/weir/weir/backend"
+	"github.com/weir/weir/internal/metricstest"
 )
 
-type rig struct {
-	*otellimit.Metrics
-	reader sdk.Reader
+func newRig() metricstest.Rig {
+	r := reader{sdk.NewManualReader()}
+	return metricstest.Rig{Metrics: metricstest.Must(otellimit.New(r.provider())), Read: r.read}
 }
 
-func newRig() rig {
-	reader := sdk.NewManualReader()
-	return rig{must(otellimit.New(sdk.NewMeterProvider(sdk.WithReader(reader)))), reader}
+type reader struct{ sdk.Reader }
+
+func (r reader) provider() metric.MeterProvider {
+	return sdk.NewMeterProvider(sdk.WithReader(r.Reader))
 }
 
-func (r rig) read(t *testing.T, name string) series {
+func (r reader) read(t *testing.T, name string) metricstest.Series {
 	t.Helper()
 	var all metricdata.ResourceMetrics
-	if err := r.reader.Collect(t.Context(), &all); err != nil {
+	if err := r.Collect(t.Context(), &all); err != nil {
 		t.Fatal(err)
 	}
 	for _, scope := range all.ScopeMetrics {
@@ -40,12 +42,12 @@ func (r rig) read(t *testing.T, name string) series {
 			}
 		}
 	}
-	return series{}
+	return metricstest.Series{}
 }
 
 // seriesOf gives, of a histogram, the first bucket that is not empty.
-func seriesOf(data metricdata.Aggregation) series {
-	got := series{}
+func seriesOf(data metricdata.Aggregation) metricstest.Series {
+	got := metricstest.Series{}
 	var points []metricdata.DataPoint[int64]
 	switch data := data.(type) {
 	case metricdata.Sum[int64]:
@@ -73,12 +75,12 @@ func labels(set attribute.Set) string {
 }
 
 func TestASecondNewOnAProviderReportsItsGaugesToo(t *testing.T) {
-	r := rig{reader: sdk.NewManualReader()}
-	provider := sdk.NewMeterProvider(sdk.WithReader(r.reader))
+	r := reader{sdk.NewManualReader()}
+	provider := r.provider()
 	for _, name := range []string{"first", "second"} {
-		must(otellimit.New(provider)).Keys(name, backend.NewMemory())
+		metricstest.Must(otellimit.New(provider)).Keys(name, backend.NewMemory())
 	}
-	r.expect(t, "weir.keys", series{"name=first": 0, "name=second": 0})
+	metricstest.Rig{Read: r.read}.Expect(t, "weir.keys", metricstest.Series{"name=first": 0, "name=second": 0})
 }
 
 type brokenProvider struct{ noop.MeterProvider }

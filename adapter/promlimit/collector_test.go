@@ -17,34 +17,37 @@ import (
 
 	"github.com/weir/weir/adapter/promlimit"
 	"github.com/weir/weir/backend"
+	"github.com/weir/weir/internal/metricstest"
 )
 
-type rig struct {
-	*promlimit.Metrics
-	handler http.Handler
+func newRig() metricstest.Rig {
+	m, e := newEndpoint()
+	return metricstest.Rig{Metrics: m, Read: e.read}
 }
 
-func newRig() rig {
+type endpoint struct{ http.Handler }
+
+func newEndpoint() (*promlimit.Metrics, endpoint) {
 	registry := prometheus.NewPedanticRegistry()
-	return rig{must(promlimit.New(registry)), promhttp.HandlerFor(registry, promhttp.HandlerOpts{})}
+	return metricstest.Must(promlimit.New(registry)), endpoint{promhttp.HandlerFor(registry, promhttp.HandlerOpts{})}
 }
 
 func parse(t *testing.T, scrape string) map[string]*dto.MetricFamily {
 	t.Helper()
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(scrape))
-	if err != nil || strings.Contains(scrape, secret) {
+	if err != nil || strings.Contains(scrape, metricstest.Secret) {
 		t.Fatalf("the scrape does not parse (%v), or has a key:\n%s", err, scrape)
 	}
 	return families
 }
 
 // read scrapes one metric. Of a histogram it gives the first bucket that is not empty.
-func (r rig) read(t *testing.T, name string) series {
+func (e endpoint) read(t *testing.T, name string) metricstest.Series {
 	t.Helper()
 	scrape := httptest.NewRecorder()
-	r.handler.ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	got := series{}
+	e.ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	got := metricstest.Series{}
 	for _, m := range parse(t, scrape.Body.String())[name].GetMetric() {
 		var labels []string
 		for _, l := range m.GetLabel() {
@@ -63,28 +66,29 @@ func (r rig) read(t *testing.T, name string) series {
 }
 
 func TestAScrapePassesPrometheussParserAndLinter(t *testing.T) {
-	r, trial := newRig(), perUser("trial", "1/s")
+	m, e := newEndpoint()
+	trial := metricstest.PerUser("trial", "1/s")
 	trial.Quota.DryRun = true
-	p := r.policy("api", must(backend.NewClient(backend.NewMemory(), r.Store("main"))), perUser("a", "1/s"), trial)
-	r.Keys("api", p)
-	must(p.Take(t.Context(), secret))
+	p := metricstest.Policy(m, "api", metricstest.Must(backend.NewClient(backend.NewMemory(), m.Store("main"))), metricstest.PerUser("a", "1/s"), trial)
+	m.Keys("api", p)
+	metricstest.Must(p.Take(t.Context(), metricstest.Secret))
 
-	server := httptest.NewServer(r.handler)
+	server := httptest.NewServer(e)
 	defer server.Close()
-	response := must(server.Client().Get(server.URL))
+	response := metricstest.Must(server.Client().Get(server.URL))
 	defer response.Body.Close()
-	scrape := string(must(io.ReadAll(response.Body)))
+	scrape := string(metricstest.Must(io.ReadAll(response.Body)))
 	if n := len(parse(t, scrape)); n != 7 {
 		t.Errorf("the scrape has %d metrics, want 7:\n%s", n, scrape)
 	}
-	if problems := must(promlint.New(strings.NewReader(scrape)).Lint()); len(problems) > 0 {
+	if problems := metricstest.Must(promlint.New(strings.NewReader(scrape)).Lint()); len(problems) > 0 {
 		t.Errorf("promlint: %v", problems)
 	}
 }
 
 func TestASecondNewSharesTheMetricsOfItsRegistry(t *testing.T) {
 	r := prometheus.WrapRegistererWithPrefix("shop_", prometheus.NewRegistry())
-	if first, second := must(promlimit.New(r)), must(promlimit.New(r)); first != second {
+	if first, second := metricstest.Must(promlimit.New(r)), metricstest.Must(promlimit.New(r)); first != second {
 		t.Error("New made other Metrics, which no scrape would show")
 	}
 }

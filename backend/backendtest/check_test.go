@@ -16,18 +16,6 @@ import (
 // noRaces saves the real time that races take, where a test is about something else.
 var noRaces = Waive(Atomic)
 
-func requireBroken(t *testing.T, f *harness.Failure, want Promise) {
-	t.Helper()
-	switch {
-	case f == nil:
-		t.Errorf("the backend passed, want %s broken", want)
-	case f.Promise != string(want):
-		t.Errorf("want %s broken, got:\n%s", want, f.Report("backendtest", ""))
-	case f.Seed != 0:
-		t.Errorf("only the random script of seed %d found it", f.Seed)
-	}
-}
-
 func TestEachFaultIsFoundAtAnySeedAndNamed(t *testing.T) {
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
@@ -36,14 +24,14 @@ func TestEachFaultIsFoundAtAnySeedAndNamed(t *testing.T) {
 			} else if runtime.GOMAXPROCS(0) < 2 {
 				t.Skip("on one processor a race that never yields is found only by luck")
 			}
-			requireBroken(t, check(t, fault.newBackend), fault.breaks)
+			harness.ExpectBroken(t, check(t, fault.newBackend), fault.breaks)
 		})
 	}
 }
 
 func TestABackendThatPanicsOrCannotAnswerFails(t *testing.T) {
-	requireBroken(t, check(t, rewriting(func(*backend.Charge) { panic("oops") })), harness.Returns)
-	requireBroken(t, check(t, withFault(func(f *faulty) {
+	harness.ExpectBroken(t, check(t, rewriting(func(*backend.Charge) { panic("oops") })), harness.Returns)
+	harness.ExpectBroken(t, check(t, withFault(func(f *faulty) {
 		f.takeAll = func([]backend.Charge) ([]limit.Decision, error) { return nil, errors.New("no route") }
 	})), harness.Returns)
 }
@@ -58,7 +46,7 @@ func TestAWaiverExcusesOnePromiseAndNoOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fault := faults[name]
 			Run(t, fault.newBackend, Waive(fault.breaks), noRaces)
-			requireBroken(t, check(t, fault.newBackend, Waive(Keys)), fault.breaks)
+			harness.ExpectBroken(t, check(t, fault.newBackend, Waive(Keys)), fault.breaks)
 		})
 	}
 }

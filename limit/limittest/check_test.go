@@ -19,21 +19,9 @@ import (
 // noRaces saves the real time that races take, where a test is about something else.
 var noRaces = Waive(Atomic)
 
-func requireBroken(t *testing.T, f *harness.Failure, want Promise) {
-	t.Helper()
-	switch {
-	case f == nil:
-		t.Errorf("the limiter passed, want %s broken", want)
-	case f.Promise != string(want):
-		t.Errorf("want %s broken, got:\n%s", want, f.Report("limittest", ""))
-	case f.Seed != 0:
-		t.Errorf("only the random script of seed %d found it", f.Seed)
-	}
-}
-
 func TestEachFaultIsFoundAtAnySeedAndNamed(t *testing.T) {
 	for name, fault := range faults {
-		t.Run(name, func(t *testing.T) { requireBroken(t, check(t, fault.newLimiter), fault.breaks) })
+		t.Run(name, func(t *testing.T) { harness.ExpectBroken(t, check(t, fault.newLimiter), fault.breaks) })
 	}
 }
 
@@ -44,7 +32,7 @@ func TestALimiterThatPanicsOrBlocksFails(t *testing.T) {
 		"blocks on a channel": before(func(*faulty, int) { select {} }),
 		"is nil":              func(limit.Limit, clock.Clock) limit.Limiter { return nil },
 	} {
-		t.Run(name, func(t *testing.T) { requireBroken(t, check(t, newLimiter), harness.Returns) })
+		t.Run(name, func(t *testing.T) { harness.ExpectBroken(t, check(t, newLimiter), harness.Returns) })
 	}
 }
 
@@ -56,7 +44,7 @@ func TestAWaiverExcusesOnePromiseAndNoOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fault := faults[name]
 			Run(t, fault.newLimiter, Waive(fault.breaks), noRaces)
-			requireBroken(t, check(t, fault.newLimiter, Waive(Backwards)), fault.breaks)
+			harness.ExpectBroken(t, check(t, fault.newLimiter, Waive(Backwards)), fault.breaks)
 		})
 	}
 }
@@ -69,7 +57,7 @@ func TestOnlyStrictDemandsAQueueAndRefunds(t *testing.T) {
 		},
 	} {
 		Run(t, newLimiter, noRaces)
-		requireBroken(t, check(t, newLimiter, Strict()), promise)
+		harness.ExpectBroken(t, check(t, newLimiter, Strict()), promise)
 	}
 }
 
