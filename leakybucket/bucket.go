@@ -15,6 +15,7 @@
 package leakybucket
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -26,15 +27,12 @@ import (
 // A Bucket starts empty, leaks evenly, and admits a cost that does not make it
 // overflow. At capacity 1, no two calls are closer than its spacing.
 //
-// It is a [limit.Limiter], with Allow, Take, Wait and WaitN; most callers want
-// Wait. It is also a [limit.Reserver], a [limit.Setter], a [limit.Blocker] and
-// a [limit.Rester]. Waiters are served in order, and Take does not go ahead of
-// them, nor take what a reservation needs. Allow and Take do not allocate.
+// Most callers want [Bucket.Wait]. Waiters are served in order, and Take does not
+// go ahead of them, nor take what a reservation needs. Allow and Take do not
+// allocate. It is safe for concurrent use.
 //
 // Make one with [New] or [FromLimit], and do not copy it.
-type Bucket struct{ bucket }
-
-type bucket = local.Bucket
+type Bucket struct{ core local.Limiter }
 
 // New returns a bucket that leaks 1 every spacing, and holds capacity; 0 means
 // the default of 1. It panics where [limit.New] fails.
@@ -47,12 +45,40 @@ func New(spacing time.Duration, capacity int, opts ...limit.Option) *Bucket {
 }
 
 // FromLimit returns a bucket that leaks at the limit's rate. Its capacity is the
-// limit's burst, or else 1, and likewise for a limit given to SetLimit later.
-// It panics if the limit names a zone.
+// limit's burst, or else 1. It panics if the limit names a zone.
 func FromLimit(l limit.Limit, opts ...limit.Option) *Bucket {
 	b := new(Bucket)
-	if err := local.InitBucket(&b.bucket, engine.LeakyBucket, l, opts); err != nil {
+	if err := b.core.Init(engine.LeakyBucket, l, opts); err != nil {
 		panic("leakybucket: " + err.Error())
 	}
 	return b
 }
+
+// Allow adds 1 if it fits now, and reports whether it did.
+func (b *Bucket) Allow() bool { return b.core.Allow() }
+
+// Take adds cost if it fits now, and else tells when. See [limit.Limiter].
+func (b *Bucket) Take(ctx context.Context, cost int) (limit.Decision, error) {
+	return b.core.Take(ctx, cost)
+}
+
+// Wait is WaitN with a cost of 1.
+func (b *Bucket) Wait(ctx context.Context) error { return b.core.Wait(ctx) }
+
+// WaitN blocks until it has added cost. See [limit.Limiter].
+func (b *Bucket) WaitN(ctx context.Context, cost int) error { return b.core.WaitN(ctx, cost) }
+
+// Reserve books room for cost, for a caller that sleeps by itself. See [limit.Reserver].
+func (b *Bucket) Reserve(ctx context.Context, cost int) (limit.Reservation, error) {
+	return b.core.Reserve(ctx, cost)
+}
+
+// SetLimit changes the rate and the capacity, and keeps the usage. It reads l as
+// [FromLimit] does. A zone is an error.
+func (b *Bucket) SetLimit(l limit.Limit) error { return b.core.SetLimit(l) }
+
+// Block refuses every cost for d from now. See [limit.Blocker].
+func (b *Bucket) Block(ctx context.Context, d time.Duration) error { return b.core.Block(ctx, d) }
+
+// AtRest reports whether the bucket is empty, with no block and nobody waiting.
+func (b *Bucket) AtRest() bool { return b.core.AtRest() }

@@ -10,19 +10,15 @@
 // hold for every span of one period, and [Sliding] comes close to Log in
 // constant memory. For an even rate see package tokenbucket.
 //
-// Each is a [limit.Limiter], with Allow, Take, Wait and WaitN, and also a
-// [limit.Setter], a [limit.Blocker] and a [limit.Rester]. Waiters are served in
-// order, and Take does not go ahead of them. Allow and Take do not allocate in
-// the steady state. Make one with its constructor, and do not copy it.
+// Waiters are served in order, and Take does not go ahead of them. Allow and Take
+// do not allocate in the steady state. Each type is safe for concurrent use. Make
+// one with its constructor, and do not copy it.
 package window
 
 import (
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/local"
 	"github.com/weir/weir/limit"
 )
-
-type limiter = local.Limiter
 
 // Fixed is a [limit.Limiter] that admits a cost while
 //
@@ -35,7 +31,7 @@ type Fixed struct{ limiter }
 // NewFixed returns an unused fixed window. It panics if the limit names a burst.
 func NewFixed(l limit.Limit, opts ...limit.Option) *Fixed {
 	w := new(Fixed)
-	mustInit(&w.limiter, engine.FixedWindow, l, opts)
+	w.init(engine.FixedWindow, l, opts)
 	return w
 }
 
@@ -51,7 +47,7 @@ type Sliding struct{ limiter }
 // burst or a zone.
 func NewSliding(l limit.Limit, opts ...limit.Option) *Sliding {
 	w := new(Sliding)
-	mustInit(&w.limiter, engine.SlidingWindow, l, opts)
+	w.init(engine.SlidingWindow, l, opts)
 	return w
 }
 
@@ -66,12 +62,6 @@ type Log struct{ limiter }
 // NewLog returns an unused sliding log. It panics if the limit names a burst or a zone.
 func NewLog(l limit.Limit, opts ...limit.Option) *Log {
 	w := new(Log)
-	mustInit(&w.limiter, engine.SlidingLog, l, opts)
+	w.init(engine.SlidingLog, l, opts)
 	return w
-}
-
-func mustInit(w *limiter, k engine.Kind, l limit.Limit, opts []limit.Option) {
-	if err := local.Init(w, k, l, opts); err != nil {
-		panic("window: " + err.Error())
-	}
 }

@@ -24,8 +24,7 @@ type Limiter struct {
 }
 
 // Init readies l, which must be zero, and returns nil or what is wrong with lim.
-// It is a function so that the types that embed a Limiter do not export it.
-func Init(l *Limiter, k engine.Kind, lim limit.Limit, opts []limit.Option) error {
+func (l *Limiter) Init(k engine.Kind, lim limit.Limit, opts []limit.Option) error {
 	if err := engine.Check(k, lim); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 // A run drives one limiter without goroutines, a tick at a time, and notes when
 // each admitted cost was allowed to go ahead.
 type run struct {
-	bucket   Bucket
+	bucket   Limiter
 	clock    *clock.Virtual
 	rule     *engine.Rule
 	admitted []*work
@@ -197,7 +197,7 @@ func TestNoInterleavingExceedsTheBound(t *testing.T) {
 				l = l.WithBurst(rapid.IntRange(1, 5).Draw(t, "burst"))
 			}
 			r := &run{clock: clock.NewVirtual(time.Unix(0, 0)), rule: engine.RuleFor(k, l, 1)}
-			if err := InitBucket(&r.bucket, k, l, []limit.Option{limit.WithClock(r.clock)}); err != nil {
+			if err := r.bucket.Init(k, l, []limit.Option{limit.WithClock(r.clock)}); err != nil {
 				t.Fatal(err)
 			}
 			t.Repeat(rapid.StateMachineActions(r))
@@ -209,7 +209,7 @@ func TestNoInterleavingExceedsTheBound(t *testing.T) {
 func TestAWaiterThatLeavesJustAfterItsTurnWasServed(t *testing.T) {
 	var l Limiter
 	c := clock.NewVirtual(time.Unix(0, 0))
-	if err := Init(&l, engine.TokenBucket, limit.Every(time.Second), []limit.Option{limit.WithClock(c)}); err != nil {
+	if err := l.Init(engine.TokenBucket, limit.Every(time.Second), []limit.Option{limit.WithClock(c)}); err != nil {
 		t.Fatal(err)
 	}
 	l.Allow()

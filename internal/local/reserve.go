@@ -8,33 +8,22 @@ import (
 	"github.com/weir/weir/limit"
 )
 
-// A Bucket is a Limiter that also takes reservations. Only a bucket can, since
-// only its usage is a queue from which one charge can be taken out again.
-type Bucket struct{ limiter }
-
-// limiter names the embedded field, so that it is not exported.
-type limiter = Limiter
-
-// InitBucket is Init for a Bucket.
-func InitBucket(b *Bucket, k engine.Kind, lim limit.Limit, opts []limit.Option) error {
-	return Init(&b.limiter, k, lim, opts)
-}
-
-// Reserve implements limit.Reserver.
-func (b *Bucket) Reserve(ctx context.Context, cost int) (limit.Reservation, error) {
+// Reserve implements limit.Reserver, for a bucket. Only its usage is a queue from
+// which one charge can be taken out again.
+func (l *Limiter) Reserve(ctx context.Context, cost int) (limit.Reservation, error) {
 	if err := checkCall(ctx, cost); err != nil {
 		return nil, err
 	}
-	now := b.lock()
-	defer b.mu.Unlock()
-	b.queue() // its ledger must see every charge from this one on
-	at, slot := b.admit(now, int64(cost))
+	now := l.lock()
+	defer l.mu.Unlock()
+	l.queue() // its ledger must see every charge from this one on
+	at, slot := l.admit(now, int64(cost))
 	if at.turn == engine.Never {
 		return nil, limit.ErrNever
 	}
-	r := &reservation{ticket{cost: int64(cost), due: at.turn, slot: slot}, &b.limiter, until(now, at.turn)}
+	r := &reservation{ticket{cost: int64(cost), due: at.turn, slot: slot}, l, until(now, at.turn)}
 	if r.delay > 0 && cost > 0 {
-		if err := b.enqueue(&r.ticket, now, at); err != nil {
+		if err := l.enqueue(&r.ticket, now, at); err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ func TestLimitersWithEqualOptionsShareASetup(t *testing.T) {
 }
 
 func TestInitRefusesAPartThatWouldBeIgnored(t *testing.T) {
-	if Init(new(Limiter), engine.SlidingLog, limit.MustParse("5/s burst 2"), nil) == nil {
+	if new(Limiter).Init(engine.SlidingLog, limit.MustParse("5/s burst 2"), nil) == nil {
 		t.Error("a log took a burst")
 	}
 }
