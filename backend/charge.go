@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -93,11 +94,12 @@ func (c *Charge) sameBudget(other *Charge) bool {
 	return c.Key == other.Key && c.group() == other.group() && c.kind() == other.kind()
 }
 
-func (c *Charge) group() string {
-	if c.Group == "" {
-		return c.Key
-	}
-	return c.Group
-}
+func (c *Charge) group() string { return cmp.Or(c.Group, c.Key) }
 
 func (c *Charge) kind() engine.Kind { return engine.Resolve(engine.Kind(c.Strategy), c.Limit) }
+
+func (c *Charge) capacity() int { return engine.Capacity(c.kind(), c.Limit) }
+
+func (c *Charge) under(r *engine.Rule) engine.Charge {
+	return r.Charge(c.Cost, c.BlockFor, c.Peek, c.DryRun)
+}

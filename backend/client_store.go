@@ -61,18 +61,6 @@ func (c *Charge) plain() bool {
 	return c.BlockFor == 0 && !c.Peek && c.group() == c.Key && (c.Strategy == 0 || c.kind() == engine.Resolve(0, c.Limit))
 }
 
-// capacity returns the largest cost that c's limit can ever admit.
-func (c *Charge) capacity() int {
-	switch {
-	case c.Limit.Burst() > 0:
-		return c.Limit.Burst()
-	case c.kind() == engine.LeakyBucket && !c.Limit.IsUnlimited():
-		return min(1, c.Limit.Count())
-	default:
-		return c.Limit.Count()
-	}
-}
-
 func (s *guardedStore) take(ctx context.Context, c *Charge) (limit.Decision, error) {
 	return s.takeOp.call(ctx, s.guard, *c)
 }
@@ -128,7 +116,7 @@ func (s *guardedStore) sendOne(ctx context.Context, c Charge) (limit.Decision, e
 		return s.backend.Take(ctx, c.Key, c.Limit, c.Cost)
 	}
 	if m, ok := s.backend.(*Memory); ok {
-		return m.takeCharge(ctx, &c)
+		return m.take(ctx, &c)
 	}
 	decisions, err := s.sendAll(ctx, []Charge{c})
 	if err != nil {
@@ -154,12 +142,3 @@ func (s *guardedStore) ping(c Charge) {
 func itself(c Charge) Charge { return c }
 
 func firstOf(charges []Charge) Charge { return charges[0] }
-
-// takeCharge is TakeAll for one valid charge, without the allocation.
-func (m *Memory) takeCharge(ctx context.Context, c *Charge) (d limit.Decision, err error) {
-	err = m.change(ctx, c, func(b engine.Budget, r *engine.Rule, now int64) engine.Budget {
-		d = b.Take(memoryCharge(c, r), now)
-		return b
-	})
-	return d, err
-}

@@ -33,16 +33,21 @@ func NewMemory(opts ...MemoryOption) *Memory {
 }
 
 // Take implements [Backend]. It does not allocate for a key that is held.
-func (m *Memory) Take(ctx context.Context, key string, l limit.Limit, cost int) (d limit.Decision, err error) {
+func (m *Memory) Take(ctx context.Context, key string, l limit.Limit, cost int) (limit.Decision, error) {
 	c := Charge{Key: key, Limit: l, Cost: cost}
-	if err = Validate(c); err != nil {
-		return d, err
+	if err := Validate(c); err != nil {
+		return limit.Decision{}, err
 	}
-	if ctx.Err() == nil && m.takeHeld(&c, &d) {
+	return m.take(ctx, &c)
+}
+
+// take is TakeAll for one valid charge, without the allocation.
+func (m *Memory) take(ctx context.Context, c *Charge) (d limit.Decision, err error) {
+	if ctx.Err() == nil && m.takeHeld(c, &d) {
 		return d, nil
 	}
-	err = m.change(ctx, &c, func(b engine.Budget, r *engine.Rule, now int64) engine.Budget {
-		d = b.Take(memoryCharge(&c, r), now)
+	err = m.change(ctx, c, func(b engine.Budget, r *engine.Rule, now int64) engine.Budget {
+		d = b.Take(c.under(r), now)
 		return b
 	})
 	if err != nil {
@@ -59,7 +64,7 @@ func (m *Memory) takeHeld(c *Charge, d *limit.Decision) bool {
 	defer s.lock(h).Unlock()
 	e := s.find(h, c)
 	if e != nil {
-		*d = e.Decide(engine.Charge{Rule: s.rule(c, e), Cost: int64(c.Cost)}, s.clock.Nanos(), true)
+		*d = e.Take(c.under(e.ruleFor(c)), s.clock.Nanos())
 	}
 	return e != nil
 }
@@ -70,7 +75,7 @@ func (m *Memory) Settle(ctx context.Context, c Charge, d limit.Decision, actual 
 		return err
 	}
 	return m.change(ctx, &c, func(b engine.Budget, r *engine.Rule, now int64) engine.Budget {
-		b.Settle(engine.NewReceipt(memoryCharge(&c, r), d), now, int64(actual))
+		b.Settle(engine.NewReceipt(c.under(r), d), now, int64(actual))
 		return b
 	})
 }
@@ -123,7 +128,7 @@ func (m *Memory) try(c *Charge, step memoryStep) bool {
 	h := memoryHash(s.seed, c)
 	defer s.lock(h).Unlock()
 	e := s.find(h, c)
-	r, now := s.rule(c, e), s.clock.Nanos()
+	r, now := e.ruleFor(c), s.clock.Nanos()
 	if e != nil {
 		e.Budget = step(e.Budget, r, now)
 		return true
@@ -135,8 +140,4 @@ func (m *Memory) try(c *Charge, step memoryStep) bool {
 		s.insert(h, newMemoryEntry(c, b))
 	}
 	return true
-}
-
-func memoryCharge(c *Charge, r *engine.Rule) engine.Charge {
-	return engine.Charge{Rule: r, Cost: int64(c.Cost), BlockFor: r.Span(c.BlockFor), Peek: c.Peek, DryRun: c.DryRun}
 }

@@ -66,12 +66,12 @@ func (m *Memory) tryAll(charges []Charge, slots []memorySlot, decisions []limit.
 	for i := range charges {
 		c, slot := &charges[i], &slots[i]
 		slot.entry = s.find(slot.hash, c)
-		slot.rule = s.rule(c, slot.entry)
+		slot.rule = slot.entry.ruleFor(c)
 		var b engine.Budget
 		if slot.entry != nil {
 			b = slot.entry.Budget
 		}
-		passes = passes && !b.Vetoes(memoryCharge(c, slot.rule), now)
+		passes = passes && !b.Vetoes(c.under(slot.rule), now)
 	}
 
 	// The new budgets go first, since only they can fail, and nobody sees them yet.
@@ -80,7 +80,7 @@ func (m *Memory) tryAll(charges []Charge, slots []memorySlot, decisions []limit.
 		c, slot := &charges[i], &slots[i]
 		if slot.entry == nil {
 			b := s.unused(slot.rule, now)
-			decisions[i] = b.Decide(memoryCharge(c, slot.rule), now, passes)
+			decisions[i] = b.Decide(c.under(slot.rule), now, passes)
 			if b.RestAfter(now) > 0 {
 				slot.added = newMemoryEntry(c, b)
 				added++
@@ -96,7 +96,7 @@ func (m *Memory) tryAll(charges []Charge, slots []memorySlot, decisions []limit.
 	for i := range charges {
 		switch slot := &slots[i]; {
 		case slot.entry != nil:
-			decisions[i] = slot.entry.Decide(memoryCharge(&charges[i], slot.rule), now, passes)
+			decisions[i] = slot.entry.Decide(charges[i].under(slot.rule), now, passes)
 		case slot.added != nil:
 			s.insert(slot.hash, slot.added)
 		}

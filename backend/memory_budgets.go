@@ -27,8 +27,6 @@ type memoryBudgets struct {
 
 	// evicted is the latest time at which a budget was dropped for being at rest.
 	evicted atomic.Int64
-	// rules spares the first use of a key the lock of the engine's pool.
-	rules [64]atomic.Pointer[engine.Rule]
 }
 
 func (s *memoryBudgets) init(c sweep.Config) {
@@ -69,23 +67,6 @@ func (s *memoryBudgets) remove(h uint64, e *memoryEntry) {
 	if s.table.Shard(h).Delete(h, e) {
 		s.keeper.Release()
 	}
-}
-
-// rule returns the Rule for c, whose entry is e or nil.
-func (s *memoryBudgets) rule(c *Charge, e *memoryEntry) *engine.Rule {
-	if e != nil && e.Rule != nil && e.Rule.Limit == c.Limit {
-		return e.Rule
-	}
-	const golden = 0x9e3779b97f4a7c15
-	kind, l := c.kind(), c.Limit
-	h := ((uint64(l.Count())*golden+uint64(l.Burst()))*golden + uint64(l.Period()) + uint64(kind)) * golden
-	cached := &s.rules[h>>32%uint64(len(s.rules))]
-	r := cached.Load()
-	if r == nil || r.Limit != l || r.Kind != kind {
-		r = engine.RuleFor(kind, l, time.Nanosecond)
-		cached.Store(r)
-	}
-	return r
 }
 
 // unused returns the budget of a key that has no entry. The key may have had one
@@ -138,8 +119,8 @@ func (s *memoryBudgets) removeAtRest(e *memoryEntry, now int64) bool {
 	if e.RestAfter(now) > 0 {
 		return false
 	}
-	for latest := s.evicted.Load(); latest < now && !s.evicted.CompareAndSwap(latest, now); {
-		latest = s.evicted.Load()
+	for latest := s.evicted.Load(); latest < now; latest = s.evicted.Load() {
+		s.evicted.CompareAndSwap(latest, now)
 	}
 	s.remove(s.hash(e), e)
 	return true

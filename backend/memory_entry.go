@@ -2,6 +2,7 @@ package backend
 
 import (
 	"hash/maphash"
+	"time"
 	"unsafe"
 
 	"github.com/weir/weir/internal/engine"
@@ -78,4 +79,12 @@ func (e *memoryEntry) is(c *Charge) bool {
 	prefix := memoryGroupLen(c)
 	group, key := name[len(prefix):][:len(c.Group)], name[len(prefix)+len(c.Group):]
 	return key == c.Key && group == c.Group && name[:len(prefix)] == string(prefix[:])
+}
+
+// ruleFor returns the Rule for c, whose entry is e or nil.
+func (e *memoryEntry) ruleFor(c *Charge) *engine.Rule {
+	if e != nil && e.Rule != nil && e.Rule.Limit == c.Limit {
+		return e.Rule
+	}
+	return engine.RuleFor(c.kind(), c.Limit, time.Nanosecond)
 }

@@ -29,14 +29,6 @@ func TestAnEntryIsNotTakenForAnotherOfTheSameHash(t *testing.T) {
 	expect(t, "is", []bool{is("ab", "c"), is("ab", "x"), is("ax", "c"), is("a", "bc")}, []bool{true, false, false, false})
 }
 
-func TestARuleIsNotTakenForAnotherOfTheSameHash(t *testing.T) {
-	s := &NewMemory().budgets
-	for i := range s.rules {
-		s.rules[i].Store(engine.RuleFor(engine.SlidingWindow, tenASecond, time.Nanosecond))
-	}
-	expect(t, "kind", s.rule(&heldCharge, nil).Kind, engine.FixedWindow)
-}
-
 func TestNothingTouchesAnEntryWhoseShardIsLocked(t *testing.T) {
 	ctx, c := t.Context(), heldCharge
 	for name, call := range map[string]func(*Memory, *memoryEntry){
@@ -115,7 +107,7 @@ func TestANewEntryStartsAtTheLatestEvictionOnlyIfTheClockSteppedBack(t *testing.
 	s.removeAtRest(e, 9*second)
 	s.removeAtRest(e, 5*second)
 	system.evicted.Store(9 * second)
-	unlimited := s.rule(&Charge{Limit: limit.Unlimited()}, nil)
+	unlimited := e.ruleFor(&Charge{Limit: limit.Unlimited()})
 	expect(t, "starts",
 		[]int64{s.unused(e.Rule, second).At, s.unused(e.Rule, 10*second).At, s.unused(unlimited, second).At, system.unused(e.Rule, second).At},
 		[]int64{9 * second, 10 * second, second, second})

@@ -3,24 +3,15 @@
 package budget
 
 import (
-	"sync/atomic"
+	"cmp"
 
 	"github.com/weir/weir/backend"
 	"github.com/weir/weir/internal/engine"
 )
 
-// recent has the last rule of each kind, which spares most calls a lock and a hash.
-var recent [engine.SlidingLog + 1]atomic.Pointer[engine.Rule]
-
 // Charge returns c, which must be valid, at a store's tick.
 func Charge(c backend.Charge) engine.Charge {
-	kind := engine.Resolve(engine.Kind(c.Strategy), c.Limit)
-	r := recent[kind].Load()
-	if r == nil || r.Limit != c.Limit {
-		r = engine.RuleFor(kind, c.Limit, engine.StoreTick)
-		recent[kind].Store(r)
-	}
-	return engine.Charge{Rule: r, Cost: int64(c.Cost), BlockFor: r.Span(c.BlockFor), Peek: c.Peek, DryRun: c.DryRun}
+	return engine.RuleFor(engine.Kind(c.Strategy), c.Limit, engine.StoreTick).Charge(c.Cost, c.BlockFor, c.Peek, c.DryRun)
 }
 
 // tags has a letter for each engine.Kind. They are part of every stored format.
@@ -35,10 +26,7 @@ const tags = "?tlfsg"
 // URL, and is "%" if empty, since an empty tag would not count. The tag is the
 // strategy's letter. The key comes last and as it is, so no two budgets share a name.
 func AppendName(dst []byte, c backend.Charge) []byte {
-	group := c.Group
-	if group == "" {
-		group = c.Key
-	}
+	group := cmp.Or(c.Group, c.Key)
 	dst = append(dst, '{')
 	if group == "" {
 		dst = append(dst, '%')

@@ -54,15 +54,12 @@ func (b *Budget) Wait(r *Rule, now, cost int64) int64 {
 	return max(s.wait(r, now, cost), s.blockedFor(now))
 }
 
-// Spend charges cost under r whether or not it fits, and returns what it
-// charged, which is nothing unless r meters.
-func (b *Budget) Spend(r *Rule, now, cost int64) int64 {
-	if cost == 0 || !r.Meters() {
-		return 0
+// Spend charges cost under r whether or not it fits, and nothing unless r meters.
+func (b *Budget) Spend(r *Rule, now, cost int64) {
+	if cost > 0 && r.Meters() {
+		s, _ := b.under(r, now)
+		b.spend(s, r, cost)
 	}
-	s, _ := b.under(r, now)
-	b.spend(s, r, cost)
-	return cost
 }
 
 // Used returns the usage at now, rounded up.

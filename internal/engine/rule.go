@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/weir/weir/internal/intern"
 	"github.com/weir/weir/limit"
 )
 
@@ -57,20 +56,6 @@ type algorithm interface {
 	refund(s State, r Receipt, amount int64) State
 }
 
-type ruleKey struct {
-	kind  Kind
-	limit limit.Limit
-	tick  time.Duration
-}
-
-var rules intern.Pool[ruleKey, Rule]
-
-// RuleFor returns the one Rule for its arguments, which must have passed [Check].
-// The tick is a nanosecond or [StoreTick].
-func RuleFor(k Kind, l limit.Limit, tick time.Duration) *Rule {
-	return rules.Get(ruleKey{Resolve(k, l), l, tick}, newRule)
-}
-
 func newRule(key ruleKey) *Rule {
 	l := key.limit
 	if l.IsUnlimited() || l.Count() == 0 {
@@ -85,16 +70,20 @@ func newRule(key ruleKey) *Rule {
 	}
 
 	r := StoredRule(key.kind, count, period, key.tick)
-	r.Limit = l
+	r.Limit, r.Capacity = l, int64(Capacity(key.kind, l))
+	return r
+}
+
+// Capacity returns the largest cost that algorithm k can ever admit under l.
+func Capacity(k Kind, l limit.Limit) int {
 	switch {
 	case l.Burst() > 0:
-		r.Capacity = int64(l.Burst())
-	case key.kind == LeakyBucket:
-		r.Capacity = 1
+		return l.Burst()
+	case k == LeakyBucket && !l.IsUnlimited():
+		return min(1, l.Count())
 	default:
-		r.Capacity = int64(l.Count())
+		return l.Count()
 	}
-	return r
 }
 
 // StoredRule returns a Rule from the little that a store keeps of one. It can be

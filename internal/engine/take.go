@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"time"
 
 	"github.com/weir/weir/limit"
 )
@@ -13,6 +14,11 @@ type Charge struct {
 	BlockFor int64
 	Peek     bool
 	DryRun   bool
+}
+
+// Charge states a charge under r.
+func (r *Rule) Charge(cost int, blockFor time.Duration, peek, dryRun bool) Charge {
+	return Charge{Rule: r, Cost: int64(cost), BlockFor: r.Span(blockFor), Peek: peek, DryRun: dryRun}
 }
 
 // Vetoes reports whether c stops the batch that it is in. It changes nothing.

@@ -95,7 +95,7 @@ func TestUsageOutlivesASpellWithoutALimit(t *testing.T) {
 		equal(t, "unlimited", b.take("unlimited", 5).Remaining, math.MaxInt)
 		b.spend(t, "10/day", 7)
 		b.spend(t, "unlimited", 1000)(2000)
-		equal(t, "spent", b.Spend(b.charge("unlimited", 0).Rule, b.now, 5), 0)
+		b.Spend(b.charge("unlimited", 0).Rule, b.now, 5)
 		equal(t, "remaining", b.take("10/day", 0).Remaining, 3)
 	})
 }

@@ -39,14 +39,19 @@ func (l *Limiter) spot(now, cost int64) spot {
 }
 
 // spend charges cost, whose turn it is.
-func (l *Limiter) spend(turn, cost int64) (slot span) {
+func (l *Limiter) spend(turn, cost int64) span {
 	s, b := l.setup.Load(), l.budget()
-	cost = b.Spend(s.rule, turn, cost)
+	b.Spend(s.rule, turn, cost)
 	l.state = b.State
-	if s.queue != nil {
-		slot = s.queue.ledger.record(cost)
+	return s.record(cost)
+}
+
+// record enters an admitted cost in the ledger, if it was charged and there is one.
+func (s *setup) record(cost int64) span {
+	if s.queue == nil || !s.rule.Meters() {
+		return span{}
 	}
-	return slot
+	return s.queue.ledger.record(cost)
 }
 
 // admit charges a newcomer if its turn is now. Either way it returns its spot.
@@ -68,8 +73,8 @@ func (l *Limiter) allowInTurn(now int64) bool {
 		return at.turn <= now
 	}
 	ok := s.rule.Admit(&l.state, now)
-	if ok && s.rule.Meters() {
-		s.queue.ledger.record(1)
+	if ok {
+		s.record(1)
 	}
 	return ok
 }
@@ -78,8 +83,8 @@ func (l *Limiter) takeInTurn(d *limit.Decision, now, cost int64) {
 	l.catchUp(now)
 	s := l.setup.Load()
 	if s.queue.idle() {
-		if l.take(d, now, cost); d.Allowed && s.rule.Meters() {
-			s.queue.ledger.record(cost)
+		if l.take(d, now, cost); d.Allowed {
+			s.record(cost)
 		}
 		return
 	}
