@@ -33,20 +33,23 @@ type Option = lua.Option
 // with a brace is an error.
 func WithPrefix(prefix string) Option { return lua.WithPrefix(prefix) }
 
+// Sharded says that the client's one address hides a cluster, as a proxy's does.
+// See [lua.Sharded].
+func Sharded() Option { return lua.Sharded() }
+
 // New returns a Backend on client, which stays the caller's to close. It does
 // not contact the server. Whatever the client's options, a call ends with its
 // context, and is not sent again after a lost reply.
 //
 // A [redis.Client], which is also what Sentinel gives, is taken for one server.
-// Any other type is taken for [lua.Sharded], which is safe on every store. Pass
-// that option for a proxy that hides a cluster behind one address.
+// Any other type is taken for [Sharded], which is safe on every store.
 func New(client redis.UniversalClient, opts ...Option) (*Backend, error) {
 	one, whole := client.(*redis.Client)
 	if client == nil || whole && one == nil {
 		return nil, errors.New("redis: the client is nil")
 	}
 	if !whole {
-		opts = append([]Option{lua.Sharded()}, opts...)
+		opts = append([]Option{Sharded()}, opts...)
 	}
 	b, err := lua.New(runner{client}, opts...)
 	if err != nil {

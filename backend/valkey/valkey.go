@@ -34,18 +34,21 @@ type Option = lua.Option
 // with a brace is an error.
 func WithPrefix(prefix string) Option { return lua.WithPrefix(prefix) }
 
+// Sharded says that the client's one address hides a cluster, as a proxy's does.
+// See [lua.Sharded].
+func Sharded() Option { return lua.Sharded() }
+
 // New returns a Backend on client, which stays the caller's to close. It does
 // not contact the server.
 //
 // Leave the client's ConnLifetime unset. When it runs out, valkey-go sends
 // unanswered commands again, even writes, so a lost reply could charge twice.
-// For a proxy that hides a cluster behind one address, pass [lua.Sharded].
 func New(client valkey.Client, opts ...Option) (*Backend, error) {
 	if client == nil {
 		return nil, errors.New("valkey: the client is nil")
 	}
 	if mode := client.Mode(); mode != valkey.ClientModeStandalone && mode != valkey.ClientModeSentinel {
-		opts = append([]Option{lua.Sharded()}, opts...)
+		opts = append([]Option{Sharded()}, opts...)
 	}
 	b, err := lua.New(runner{client}, opts...)
 	if err != nil {
