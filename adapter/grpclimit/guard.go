@@ -28,13 +28,14 @@ type Guard struct {
 // fixed window, or a token bucket if l names a burst.
 //
 // Budgets are in memory, for a million peers at most. Beyond that a new peer pushes
-// out one long unseen, whose usage is forgotten. ByIP panics if l is unset.
+// out one long unseen, whose usage is forgotten. For a shared store, give [Policy]
+// a rule whose key is PeerIP. ByIP panics if l is unset.
 func ByIP(l limit.Limit, opts ...Option) *Guard {
 	require(!l.IsZero(), "ByIP: the limit is unset, and would refuse every call")
-	factory, err := strategy.Factory[string](0, l)
+	c := newConfig("ip:"+l.String(), opts)
+	factory, err := strategy.Factory[string](0, l, limit.WithClock(c.clock))
 	require(err == nil, "ByIP: %v", err)
-	peers := keyed.New(factory, keyed.WithMaxKeys(maxPeers), keyed.ForgetWhenFull())
-	return Keyed(peers, PeerIP, append([]Option{WithName("ip:" + l.String())}, opts...)...)
+	return perKey(c, keyed.New(factory, keyed.WithClock(c.clock), keyed.WithMaxKeys(maxPeers), keyed.ForgetWhenFull()), PeerIP)
 }
 
 // Keyed returns a Guard that takes 1 from the limiter of each call's key.
@@ -45,7 +46,11 @@ func ByIP(l limit.Limit, opts ...Option) *Guard {
 func Keyed[K comparable](m *keyed.Manager[K], key func(Call) K, opts ...Option) *Guard {
 	require(m != nil, "Keyed: the manager is nil")
 	require(key != nil, "Keyed: the key function is nil")
-	g := &Guard{config: newConfig("default", opts)}
+	return perKey(newConfig("default", opts), m, key)
+}
+
+func perKey[K comparable](c config, m *keyed.Manager[K], key func(Call) K) *Guard {
+	g := &Guard{config: c}
 	g.decide = func(c Call) (v policy.Verdict, err error) {
 		v.Decision, err = m.Take(c.Context, key(c), 1)
 		if err != nil || v.Allowed && g.observe == nil {

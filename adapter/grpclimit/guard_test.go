@@ -83,6 +83,16 @@ func TestANewConnectionGetsNoNewBudget(t *testing.T) {
 	}
 }
 
+func TestByIPRunsOnTheGivenClock(t *testing.T) {
+	c := clock.NewVirtual(time.Unix(0, 0))
+	conn := serve(t, succeed, grpclimit.ByIP(limit.MustParse("1/day"), grpclimit.WithClock(c)).ServerOptions())
+	for _, want := range []codes.Code{codes.OK, codes.ResourceExhausted, codes.OK} {
+		got, _ := unary(t.Context(), conn)
+		equal(t, want, got.Code)
+		c.Advance(12 * time.Hour)
+	}
+}
+
 func TestKeyFunctionsSeeTheCall(t *testing.T) {
 	seen := make(chan string, 2)
 	p := frozen(rule{Quota: quota("9/s"), Key: func(c grpclimit.Call) string {

@@ -30,6 +30,7 @@ func TestABadArgumentPanicsAtOnceWithItsName(t *testing.T) {
 		"OnError: the function":          func() { grpclimit.OnError(nil) },
 		"Observe: the function":          func() { grpclimit.Observe(nil) },
 		"WithName: the name is empty":    func() { grpclimit.WithName("") },
+		"WithClock: the clock is nil":    func() { grpclimit.ByIP(l, grpclimit.WithClock(nil)) },
 		"Pace: the limiter is nil":       func() { grpclimit.Pace(nil) },
 		"Pace: an option is nil":         func() { grpclimit.Pace(bucket, nil) },
 		"WithMaxPause: -1ns is negative": func() { grpclimit.WithMaxPause(-1) },

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/weir/weir/clock"
 	"github.com/weir/weir/limit"
 	"github.com/weir/weir/tokenbucket"
 )
@@ -22,17 +23,24 @@ type Pacer struct {
 	pacing
 }
 
-type pacing struct{ maxPause time.Duration }
+type pacing struct {
+	clock    clock.Clock
+	maxPause time.Duration
+}
 
 // A PaceOption configures a [Pacer].
-type PaceOption func(*pacing)
+type PaceOption interface{ applyPacing(*pacing) }
+
+type maxPause time.Duration
+
+func (d maxPause) applyPacing(p *pacing) { p.maxPause = time.Duration(d) }
 
 // WithMaxPause caps the pause that one status can ask for, so that a wrong
 // RetryInfo cannot stop a fleet for a year. The default is 15 minutes, and with 0
 // RetryInfo is ignored. It panics if d is negative.
 func WithMaxPause(d time.Duration) PaceOption {
 	require(d >= 0, "WithMaxPause: %v is negative", d)
-	return func(p *pacing) { p.maxPause = d }
+	return maxPause(d)
 }
 
 // Pace returns a Pacer that waits for l before each call or stream. If the wait
@@ -49,11 +57,12 @@ func WithMaxPause(d time.Duration) PaceOption {
 // and sees only its last attempt. Pace panics if l is nil.
 func Pace(l limit.Limiter, opts ...PaceOption) *Pacer {
 	require(l != nil, "Pace: the limiter is nil")
-	p := &Pacer{limiter: l, pauses: tokenbucket.New(limit.Unlimited()), pacing: pacing{maxPause: 15 * time.Minute}}
-	for _, apply := range opts {
-		require(apply != nil, "Pace: an option is nil")
-		apply(&p.pacing)
+	p := &Pacer{limiter: l, pacing: pacing{clock: clock.System(), maxPause: 15 * time.Minute}}
+	for _, o := range opts {
+		require(o != nil, "Pace: an option is nil")
+		o.applyPacing(&p.pacing)
 	}
+	p.pauses = tokenbucket.New(limit.Unlimited(), limit.WithClock(p.clock))
 	return p
 }
 

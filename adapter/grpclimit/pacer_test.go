@@ -148,6 +148,16 @@ func TestThePacerPausesItselfIfTheLimiterCannot(t *testing.T) {
 	})
 }
 
+func TestAPacersOwnPauseRunsOnTheGivenClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := clock.NewVirtual(time.Unix(0, 0))
+		p := grpclimit.Pace(unblockable{roomy()}, grpclimit.WithClock(c))
+		_, _ = send(t.Context(), p, retryIn(codes.Unavailable, time.Minute))
+		c.Advance(time.Minute)
+		equal(t, 0, must(send(t.Context(), p, nil)))
+	})
+}
+
 func TestCallsThatWaitedThroughAPauseStaySpaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := grpclimit.Pace(unblockable{tokenbucket.New(limit.Every(time.Second))})
