@@ -44,6 +44,7 @@ type store struct {
 	pool    *pgxpool.Pool
 	config  config
 	sweeper *sweeper
+	grace   time.Duration // for a transaction to end in, once its callers have left
 
 	useTable, lockRow, readRow, writeRow, deleteRow string
 }
@@ -51,7 +52,7 @@ type store struct {
 func newStore(pool *pgxpool.Pool, c config) *store {
 	table := c.quoted()
 	return &store{
-		pool: pool, config: c, sweeper: newSweeper(table),
+		pool: pool, config: c, sweeper: newSweeper(table), grace: time.Second,
 		useTable: fmt.Sprintf(useTable, table), lockRow: fmt.Sprintf(lockRow, table), readRow: fmt.Sprintf(readRow, table),
 		writeRow: fmt.Sprintf(writeRow, table), deleteRow: fmt.Sprintf(deleteRow, table),
 	}
@@ -67,21 +68,34 @@ func (s *store) Update(ctx context.Context, keys []string, change txn.Change) er
 	defer pooled.Release()
 	conn := pooled.Conn().PgConn()
 
+	ctx, stop := outlast(ctx, s.grace)
+	defer stop()
 	now, values, err := s.read(ctx, conn, keys)
-	if err == nil {
+	writing := err == nil
+	if writing {
 		err = s.write(ctx, conn, keys, values, change(now, values))
 	}
-	if err == nil {
+	switch code := code(err); {
+	case err == nil:
 		return nil
-	}
-	switch code(err) {
-	case lockNotAvailable, deadlockDetected, queryCanceled:
+	case code == lockNotAvailable, code == deadlockDetected, code == queryCanceled && !writing:
 		_ = conn.Exec(ctx, "ROLLBACK").Close() // only saves the connection: the transaction has failed already
 		return fmt.Errorf("%w: %w", backend.ErrContention, err)
-	case undefinedTable, undefinedSchema:
+	case code == undefinedTable, code == undefinedSchema:
 		return fmt.Errorf("postgres: table %s is missing: call Migrate, or run MigrationSQL: %w", s.config.quoted(), err)
 	default:
 		return fmt.Errorf("postgres: table %s: %w", s.config.quoted(), err)
+	}
+}
+
+// outlast returns a context that ends grace after ctx does. pgx closes a connection
+// whose context ends, so without it callers who hang up would churn the pool.
+func outlast(ctx context.Context, grace time.Duration) (_ context.Context, stop func()) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() {
+		unwatch()
+		cancel()
 	}
 }
 
@@ -146,10 +160,13 @@ func (s *store) write(ctx context.Context, conn *pgconn.PgConn, keys []string, o
 const (
 	lockNotAvailable = "55P03"
 	deadlockDetected = "40P01" // with a transaction that is not ours
-	queryCanceled    = "57014" // also what a lock_timeout can be reported as, if it fires as the lock is granted
 	undefinedTable   = "42P01"
 	undefinedSchema  = "3F000"
 )
+
+// queryCanceled is also what a lock_timeout can be reported as, if it fires as the
+// lock is granted. But the server can report it after a COMMIT that took effect.
+const queryCanceled = "57014"
 
 func code(err error) string {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {

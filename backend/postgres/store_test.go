@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -191,4 +192,34 @@ func TestAConnectionToAReadOnlyServerIsNotKept(t *testing.T) {
 		t.Errorf("%v, want the server's refusal", err)
 	}
 	take(t, b, "k", slow, 1)
+}
+
+func TestACancelledWriteIsNotSentAgain(t *testing.T) {
+	b := fresh(t)
+	name := b.store.config.table
+	exec(t, b, strings.ReplaceAll(`CREATE SEQUENCE @_writes;
+		CREATE FUNCTION @() RETURNS trigger LANGUAGE plpgsql AS
+			$$ BEGIN IF nextval('@_writes') = 1 THEN RAISE query_canceled; END IF; RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER at_commit AFTER UPDATE ON TABLE_NAME INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION @()`, "@", name))
+	if _, err := b.Take(t.Context(), "k", slow, 1); code(err) != queryCanceled || errors.Is(err, backend.ErrContention) {
+		t.Errorf("Take gave %v, want the cancellation as a failure", err)
+	}
+}
+
+func TestACallerWhoLeavesCostsNoConnectionUnlessTheServerIsSilent(t *testing.T) {
+	b := fresh(t)
+	b.store.grace = time.Hour
+	ctx, leave := context.WithCancel(t.Context())
+	testserver.Must(t, b.store.Update(ctx, []string{"k"}, func(time.Time, [][]byte) []txn.Write {
+		leave()
+		return nil
+	}))
+
+	b.store.grace = 0
+	hold(t, b, "LOCK TABLE TABLE_NAME")
+	ctx, leave = context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer leave()
+	if err := b.store.Update(ctx, []string{"k"}, nil); err == nil {
+		t.Error("an update of a locked table succeeded")
+	}
 }
