@@ -14,7 +14,6 @@ package valkey
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/valkey-io/valkey-go"
 
@@ -59,24 +58,13 @@ func New(client valkey.Client, opts ...Option) (*Backend, error) {
 
 type runner struct{ client valkey.Client }
 
-// patience is the shortest deadline that the driver gets. When one passes it may
-// close the connection, and fail every other command on it, the application's too.
-// Callers do not wait for the driver, so theirs still hold.
-const patience = time.Second
-
 // Run relies on valkey-go to retry only commands that are read-only or marked
 // retryable. It follows MOVED and ASK, which say that the script did not run.
 func (r runner) Run(ctx context.Context, script lua.Script, keys, args []string) (string, error) {
-	if deadline, ok := ctx.Deadline(); !ok {
-		// One that can only be cancelled would switch the connection, for good, to
-		// a pipeline with two more goroutines in each round trip. The driver's own
-		// timeout bounds the call instead.
-		ctx = context.WithoutCancel(ctx)
-	} else if time.Until(deadline) < patience {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
-		defer cancel()
-	}
+	// When a context ends, the driver may close the connection or give up a dial,
+	// and so fail the application's commands too. Callers do not wait for the
+	// driver, so its own timeout can bound the call.
+	ctx = context.WithoutCancel(ctx)
 	c, n := r.client, int64(len(keys))
 	result := c.Do(ctx, c.B().Evalsha().Sha1(script.SHA1).Numkeys(n).Key(keys...).Arg(args...).Build())
 	if err, ok := valkey.IsValkeyErr(result.Error()); ok && err.IsNoScript() {

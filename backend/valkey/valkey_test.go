@@ -46,6 +46,14 @@ func TestWorksWithAClientOnDefaultOptions(t *testing.T) {
 	})
 }
 
+func TestFindsTheHeirOfADeadPrimaryInACluster(t *testing.T) {
+	luatest.FindsTheHeir(t, func(addrs []string) storetest.Store {
+		b, err := New(dial(t, luatest.Target{Cluster: addrs}))
+		testserver.Must(t, err)
+		return b
+	})
+}
+
 func TestNewRefusesWhatCannotWork(t *testing.T) {
 	if _, err := New(nil); err == nil {
 		t.Error("a nil client was accepted")
