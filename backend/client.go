@@ -89,6 +89,10 @@ func NewClient(b Backend, opts ...Option) (*Client, error) {
 // every ability, but can honour only those that this backend has.
 func (c *Client) Unwrap() Backend { return c.store.backend }
 
+// Strategy returns that of [WithStrategy]. A [Charge] names its own, so one that
+// settles, blocks or resets a budget of Take or Limiter must name this.
+func (c *Client) Strategy() strategy.Strategy { return c.strategy }
+
 // Degraded reports whether the breaker keeps calls from the store, which it does
 // until a probe succeeds. The failures that open it are answered by the fallback
 // too, so a few degraded decisions come before this is true.
@@ -125,7 +129,8 @@ func (c *Client) take(ctx context.Context, ch *Charge) (limit.Decision, error) {
 }
 
 // TakeAll implements [Batcher]. Over a backend that is no Batcher it accepts what
-// Take can express: one charge, with no strategy, group or BlockFor of its own.
+// Take can express: one charge, with no strategy, group or BlockFor of its own, and
+// no Peek at a cost above 1.
 func (c *Client) TakeAll(ctx context.Context, charges []Charge) ([]limit.Decision, error) {
 	if c.bare != nil {
 		return c.bare.TakeAll(ctx, charges)

@@ -80,6 +80,8 @@ func TestWithStrategyAppliesToTakeAndNotToCharges(t *testing.T) {
 			wantEqual(t, "admitted by a leaky bucket", admitted(t, c, "k", tenDaily, 5), 1)
 			wantEqual(t, "admitted through another Client", admitted(t, newClient(t, c), "k", tenDaily, 5), 5)
 			wantEqual(t, "remaining of a charge's window", decideAll(t, c, oneOfTen)[0].Remaining, 4)
+			own := backend.Charge{Key: "k", Strategy: c.Strategy(), Limit: tenDaily, Peek: true}
+			wantEqual(t, "used, by a charge that names the strategy", decideAll(t, c, own)[0].Used, 1)
 		}
 	})
 }

@@ -51,6 +51,8 @@ type layerKey string
 // pay twice. It numbers them by depth, which is the same in every process.
 func inStore(c *config, l limit.Limit, bounds []keyed.Option) func(http.Handler) http.Handler {
 	client := clientOf(c)
+	err := client.Strategy().Check(l)
+	require(err == nil, "WithBackend: the Client's strategy does not suit: %v", err)
 	handles := keyed.New(func(key string) limit.Limiter { return client.Limiter(key, l) }, bounds...)
 	layerOf := func(r *http.Request) int {
 		n, _ := r.Context().Value(layerKey(c.name)).(int)

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/backend"
 	"github.com/weir/weir/limit"
 	"github.com/weir/weir/policy"
+	"github.com/weir/weir/strategy"
 	"github.com/weir/weir/tokenbucket"
 )
 
@@ -32,20 +33,24 @@ func TestNonsensePanicsAtConstruction(t *testing.T) {
 		"WithIPv6Prefix: 0":                  func() { WithIPv6Prefix(0) },
 		"WithIPv6Prefix: 129":                func() { WithIPv6Prefix(129) },
 		"WithBackend: the backend is nil":    func() { WithBackend(nil) },
-		"WithBackend: the Client is nil":     func() { ByIP(l, WithBackend((*backend.Client)(nil))) },
-		"WithBackend: the Memory is nil":     func() { ByIP(l, WithBackend((*backend.Memory)(nil))) },
-		`WithName: ""`:                       func() { WithName("") },
-		`WithName: "xxx`:                     func() { WithName(strings.Repeat("x", 257)) },
-		"WithHeaders: style 6":               func() { WithHeaders(XRateLimit | XRateLimitSeconds) },
-		"WithWait: -1s":                      func() { WithWait(-time.Second) },
-		"WithWait: 2562047h":                 func() { WithWait(limit.Never) },
-		"WithClock: the clock is nil":        func() { ByIP(l, WithClock(nil)) },
-		"OnRefused: the function is nil":     func() { OnRefused(nil) },
-		"OnError: the function is nil":       func() { OnError(nil) },
-		"Observe: the function is nil":       func() { Observe(nil) },
-		"WithMaxPause: -1ns":                 func() { WithMaxPause(-1) },
-		"Transport: the limiter is nil":      func() { Transport(nil, nil) },
-		"Transport: an option is nil":        func() { Transport(nil, tokenbucket.New(l), nil) },
+		"WithBackend: the Client's strategy": func() {
+			client, _ := backend.NewClient(backend.NewMemory(), backend.WithStrategy(strategy.SlidingWindow))
+			ByIP(per("9/min burst 2"), WithBackend(client))
+		},
+		"WithBackend: the Client is nil": func() { ByIP(l, WithBackend((*backend.Client)(nil))) },
+		"WithBackend: the Memory is nil": func() { ByIP(l, WithBackend((*backend.Memory)(nil))) },
+		`WithName: ""`:                   func() { WithName("") },
+		`WithName: "xxx`:                 func() { WithName(strings.Repeat("x", 257)) },
+		"WithHeaders: style 6":           func() { WithHeaders(XRateLimit | XRateLimitSeconds) },
+		"WithWait: -1s":                  func() { WithWait(-time.Second) },
+		"WithWait: 2562047h":             func() { WithWait(limit.Never) },
+		"WithClock: the clock is nil":    func() { ByIP(l, WithClock(nil)) },
+		"OnRefused: the function is nil": func() { OnRefused(nil) },
+		"OnError: the function is nil":   func() { OnError(nil) },
+		"Observe: the function is nil":   func() { Observe(nil) },
+		"WithMaxPause: -1ns":             func() { WithMaxPause(-1) },
+		"Transport: the limiter is nil":  func() { Transport(nil, nil) },
+		"Transport: an option is nil":    func() { Transport(nil, tokenbucket.New(l), nil) },
 	} {
 		func() {
 			defer func() {
