@@ -89,7 +89,7 @@ func (s *session) setLimit(l limit.Limit) bool {
 	err := setter.SetLimit(l)
 	s.trace.Result(err)
 	synctest.Wait()
-	s.require(err == nil || errors.Is(err, errors.ErrUnsupported), SetLimit, "SetLimit is an error")
+	s.require(err == nil || errors.Is(err, errors.ErrUnsupported), NewLimit, "SetLimit is an error")
 	if err != nil {
 		return false
 	}
@@ -114,7 +114,7 @@ func (s *session) changeLimits(limits ...limit.Limit) {
 			return
 		}
 		got, want := s.peek().Remaining, max(s.capacity-used, 0)
-		s.require(got == want || got < want && !exact, SetLimit, "%d were used, so %d of the new %d should remain", used, want, s.capacity)
+		s.require(got == want || got < want && !exact, NewLimit, "%d were used, so %d of the new %d should remain", used, want, s.capacity)
 	}
 }
 
@@ -136,7 +136,7 @@ func lowerWaiter(s *session, _ int) {
 		w := s.startWaiter(1, 0)
 		if !w.returned() && s.setLimit(limit.Per(1, 1000*s.limit.Period())) {
 			s.advance(wait)
-			s.require(!w.passed(), SetLimit, "a waiter has passed under the old limit")
+			s.require(!w.passed(), NewLimit, "a waiter has passed under the old limit")
 		}
 		s.dismiss(w)
 		s.forget()

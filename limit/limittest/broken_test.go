@@ -312,10 +312,10 @@ var faults = map[string]fault{
 			}
 		}
 	})},
-	"forgets usage in SetLimit": {SetLimit, withFault(func(f *faulty) {
+	"forgets usage in SetLimit": {NewLimit, withFault(func(f *faulty) {
 		f.setLimit = func(l limit.Limit) error { f.limit = l; f.renew(); return nil }
 	})},
-	"forgives debt in SetLimit": {SetLimit, withFault(func(f *faulty) {
+	"forgives debt in SetLimit": {NewLimit, withFault(func(f *faulty) {
 		f.setLimit = func(l limit.Limit) error {
 			d, _ := f.honest(0)
 			f.limit = l

@@ -47,8 +47,8 @@ const (
 	// Reserve is that reservations keep the rate however they are cancelled,
 	// that their delay is fixed, and that Cancel is idempotent.
 	Reserve Promise = "Reserve"
-	// SetLimit is that a new limit keeps the usage, and binds those who wait.
-	SetLimit Promise = "SetLimit"
+	// NewLimit is that a new limit keeps the usage, and binds those who wait.
+	NewLimit Promise = "NewLimit"
 	// Block is that a block refuses everyone for its whole length and no longer.
 	Block Promise = "Block"
 	// AtRest is that a limiter is at rest after a long idle time, and never
@@ -81,7 +81,7 @@ var meanings = map[Promise]string{
 	Deadline:    "a wait that cannot end before its deadline fails at once",
 	Idle:        "no goroutine runs while idle",
 	Reserve:     "reservations keep the rate, and Cancel is idempotent",
-	SetLimit:    "a new limit keeps the usage",
+	NewLimit:    "a new limit keeps the usage",
 	Block:       "a block refuses everyone for its whole length",
 	AtRest:      "at rest means no usage, no block and no waiter",
 	Queue:       "waiters are served in order, and as soon as they fit",
