@@ -20,6 +20,13 @@ func memoryKeys(n int) []string {
 	return keys
 }
 
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
 func BenchmarkMemoryTake(b *testing.B) {
 	m, ctx, keys := backend.NewMemory(), b.Context(), memoryKeys(1000)
 	l := limit.Per(1_000_000, time.Second)
@@ -45,24 +52,18 @@ func BenchmarkMemoryTakeAllOfThree(b *testing.B) {
 
 // The keys' own bytes are not counted.
 func BenchmarkMemoryKeysUsedOnce(b *testing.B) {
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
 	for _, n := range []int{1_000_000, 5_000_000} {
 		b.Run(fmt.Sprint(n, " keys"), func(b *testing.B) {
 			keys, l := memoryKeys(n), limit.Per(10, time.Minute)
 			for b.Loop() {
-				before := heap()
+				before := liveHeap()
 				r := newMemoryRig(b)
 				for _, key := range keys {
 					r.take(key, l, 1)
 				}
-				b.ReportMetric((heap()-before)/float64(n), "B/key")
+				b.ReportMetric((liveHeap()-before)/float64(n), "B/key")
 				r.clock.Advance(2 * time.Minute)
-				b.ReportMetric(heap()-before, "B-left")
+				b.ReportMetric(liveHeap()-before, "B-left")
 				r.wantLen(0)
 			}
 		})

@@ -22,6 +22,19 @@ import (
 	"github.com/weir/weir/strategy"
 )
 
+func TestMemoryGivesItsHeapBackOnceKeysAreAtRest(t *testing.T) {
+	r, before := newMemoryRig(t), liveHeap()
+	for _, key := range memoryKeys(50_000) {
+		r.take(key, limit.Per(10, time.Minute), 1)
+	}
+	full := liveHeap() - before
+	r.clock.Advance(time.Hour)
+	if left := liveHeap() - before; left > full/10 {
+		t.Errorf("%v of %v bytes are left", left, full)
+	}
+	r.wantLen(0)
+}
+
 func TestMemoryThatEvictsDecidesAsOneThatNeverDoes(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		evicting := newMemoryRig(t, backend.WithIdle(time.Second), backend.WithMaxKeys(3))
