@@ -28,7 +28,8 @@ type Charge struct {
 	Group string
 	// Strategy is the algorithm. Unset is the same as the one that it means for Limit.
 	Strategy strategy.Strategy
-	// Limit may differ from the last call's. That is a change of limit, which keeps the usage.
+	// Limit may differ from the last call's. That is a change of limit, which keeps
+	// the usage. But if Strategy is unset, adding or dropping a burst names another budget.
 	Limit limit.Limit
 	// Cost 0 spends nothing, and fits if 1 would.
 	Cost int

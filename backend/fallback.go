@@ -14,10 +14,10 @@ import (
 // is [Local].
 //
 // A fallback knows nothing of what was used in the store, and the store never
-// hears what the fallback admitted. Every fallback honours the blocks that its
-// own Client made, and answers Never just where the real limit would. It keeps
-// its budgets from one outage to the next, a million at most: beyond that it
-// forgets those that have long been unused.
+// hears what the fallback admitted. Every fallback honours its own Client's calls
+// of Block, though not a block that BlockFor began in the store, and answers Never
+// just where the real limit would. It keeps its budgets from one outage to the
+// next, a million at most: beyond that it forgets those that have long been unused.
 type Fallback struct {
 	mode  fallbackMode
 	parts int

@@ -13,7 +13,8 @@ var (
 	ErrInvalidCost = errors.New("limit: the cost is negative")
 	// ErrNever is the error for waiting on, or reserving, a cost that can never fit.
 	ErrNever = wait.ErrNever
-	// ErrQueueFull is the error for a wait beyond [WithMaxWaiters].
+	// ErrQueueFull is the error for a wait beyond [WithMaxWaiters], or one whose turn
+	// is over 100 years away.
 	ErrQueueFull = wait.ErrQueueFull
 )
 

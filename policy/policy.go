@@ -145,10 +145,11 @@ func (p *Policy[R]) Block(ctx context.Context, r R, rule string, d time.Duration
 }
 
 // Len returns the number of budgets held in this process's memory: one for each
-// rule and key in use. It is 0 if the backend is no [backend.Memory].
+// rule and key in use, and those of whatever shares its [backend.Memory]. It is 0
+// if the backend is no Memory.
 func (p *Policy[R]) Len() int { return p.store.len() }
 
-// Degraded reports whether the policy's [backend.Client] is answering from its fallback.
+// Degraded is [backend.Client.Degraded] of the policy's Client, and false if it has none.
 func (p *Policy[R]) Degraded() bool { return p.store.degraded() }
 
 // measure returns a ticket with the budget and cost of each rule that applies to r.
