@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/harness"
 	"github.com/weir/weir/limit"
 )
 
@@ -72,20 +72,17 @@ func buying(l limit.Limit) orderLine {
 }
 
 func TestRacersNeitherMintNorLoseAnyOfALease(t *testing.T) {
-	l := leaseOf(1000)
-	var wg sync.WaitGroup
-	for range 4 {
-		wg.Go(func() {
-			var d limit.Decision
-			for range 50_000 {
-				if l.spend(&Charge{Cost: 1}, 0, &d) {
-					l.unspend(1)
-				}
-			}
-		})
+	const room = 1 << 20
+	for change, race := range map[int]func(*lease) bool{
+		-1: func(l *lease) bool { return l.spend(&Charge{Cost: 1}, 0, new(limit.Decision)) },
+		+1: func(l *lease) bool { return l.unspend(1) },
+	} {
+		for h := new(harness.Hammer); h.More() && !t.Failed(); {
+			l := leaseOf(room)
+			done := h.Round(new(harness.Trace), room, func() bool { return race(l) })
+			expect(t, "left", int(l.left.Load()), room+change*done)
+		}
 	}
-	wg.Wait()
-	expect(t, "left", l.left.Load(), 1000)
 }
 
 // One charge twice stands for a rival, who spends between the look and the hold.

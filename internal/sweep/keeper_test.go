@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/clock"
+	"github.com/weir/weir/internal/harness"
 )
 
 type key struct {
@@ -120,17 +120,11 @@ func TestReserveTakesAllOrNone(t *testing.T) {
 }
 
 func TestRacersLoseNoReservation(t *testing.T) {
-	const racers, each = 4, 100_000
-	s := newSet(racers*each, false)
-	var wg sync.WaitGroup
-	for range racers {
-		wg.Go(func() {
-			for range each {
-				s.Reserve(1)
-			}
-		})
-	}
-	if wg.Wait(); s.Len() != racers*each {
-		t.Errorf("%d places taken, want %d", s.Len(), racers*each)
+	const room = 1 << 20
+	for h := new(harness.Hammer); h.More(); {
+		s := newSet(room, false)
+		if taken := h.Round(new(harness.Trace), room, func() bool { return s.Reserve(1) }); s.Len() != taken {
+			t.Fatalf("%d places were granted, and %d are taken", taken, s.Len())
+		}
 	}
 }
