@@ -27,7 +27,7 @@ func TestEachFallbackAdmitsItsPart(t *testing.T) {
 	}{{backend.Local(), 10}, {backend.Share(1), 10}, {backend.Share(3), 3}, {backend.Share(50), 1}, {backend.Open(), 30}, {backend.Closed(), 0}} {
 		c, _, _ := inOutage(t, tc.fallback)
 		wantEqual(t, "admitted", admitted(t, c, "k", tenDaily, 30), tc.want)
-		wantEqual(t, "admitted of a count of 0", admitted(t, c, "k", limit.Per(0, time.Second), 3), 0)
+		wantEqual(t, "admitted of a count of 0", admitted(t, c, "unused", limit.Per(0, time.Second), 3), 0)
 	}
 }
 

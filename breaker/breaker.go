@@ -132,8 +132,6 @@ func (b *Breaker) record(p *phase, result outcome) {
 			b.move(p, Open)
 		}
 	case ignored:
-		if probe {
-			p.probing.Store(false)
-		}
+		p.probing.Store(false)
 	}
 }

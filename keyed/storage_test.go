@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/clock"
 	"github.com/weir/weir/keyed"
 )
 
@@ -88,13 +89,31 @@ func TestEntriesOfAnEarlierManagerAreCountedAndSwept(t *testing.T) {
 	wantKeys(t, m)
 }
 
+// A timerless clock fails the test that sets a timer on it.
+type timerless struct {
+	clock.Clock
+	t *testing.T
+}
+
+func (c timerless) AfterFunc(d time.Duration, f func()) clock.Timer {
+	c.t.Errorf("a timer was set for %v", d)
+	return c.Clock.AfterFunc(d, f)
+}
+
+func TestAnEmptyStorageNeedsNoSweep(t *testing.T) {
+	c := timerless{newClock(), t}
+	wantKeys(t, keyed.NewWithStorage(buckets("1/day", c), newMapStorage(), keyed.WithClock(c)))
+}
+
 func TestARacerThatAddsTheKeyFirstKeepsItsLimiter(t *testing.T) {
-	s := newMapStorage()
-	m := keyed.NewWithStorage(buckets("1/day", newClock()), s)
+	s, c := newMapStorage(), newClock()
+	m := keyed.NewWithStorage(buckets("1/day", c), s, keyed.WithClock(c))
 	s.afterLoad = once(func() { m.Allow(1) })
 	if m.Allow(1) {
 		t.Error("a second limiter served the key")
 	}
+	c.Advance(48 * time.Hour)
+	wantKeys(t, m) // both calls were counted in, and out again
 }
 
 func TestAStorageThatPanicsKeepsNoPlace(t *testing.T) {

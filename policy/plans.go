@@ -101,7 +101,6 @@ func (t table) setStrategies(plans []string, rule int) error {
 		if q.Strategy == 0 && usual.Check(q.Limit) == nil {
 			q.Strategy = usual
 		}
-		q.Strategy = q.Strategy.For(q.Limit)
 	}
 	return nil
 }

@@ -103,6 +103,7 @@ func TestNewRefusesABadConfig(t *testing.T) {
 		`rule "a": a block for -1s is negative`:             {Rules: []rule{{Name: "a", Quota: policy.Quota{Limit: ok.Limit, BlockFor: -time.Second}}}},
 		`rule "a": strategy: 9 is not the number`:           {Rules: []rule{{Name: "a", Quota: policy.Quota{Limit: ok.Limit, Strategy: 9}}}},
 		`rule "a": strategy: token_bucket: limit "1/day in`: {Rules: []rule{{Name: "a", Quota: bucket("1/day in Asia/Tokyo")}}},
+		`there is no plan to give one`:                      {Rules: []rule{{Name: "a"}}},
 		`there is no Plan function`:                         {Rules: []rule{{Name: "a"}}, Plans: policy.Plans{"pro": {"a": quota("1/s")}}},
 	} {
 		p, err := policy.New(c)

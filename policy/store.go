@@ -64,8 +64,6 @@ func (s *store) supports(rules []rule, t table) error {
 	for _, plan := range t.names() {
 		var need string
 		switch q := t[plan][0]; {
-		case q.Limit.IsZero():
-			continue
 		case q.DryRun:
 			need = "a dry run"
 		case q.BlockFor > 0:

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -96,4 +97,16 @@ func TestOnePlainRuleDecidesAlikeThroughTakeAlone(t *testing.T) {
 			equal(t, "Take", full.take(r).Decision, plain.take(r).Decision)
 		}
 	})
+}
+
+// A terse store refuses with no RetryAfter, and with budget left.
+type terse struct{ *backend.Memory }
+
+func (terse) TakeAll(context.Context, []backend.Charge) ([]limit.Decision, error) {
+	return []limit.Decision{{Allowed: true}, {Remaining: 1}}, nil
+}
+
+func TestARefusalBindsThoughItNamesNoWait(t *testing.T) {
+	p := build(t, config{Backend: patient(t, terse{}), Rules: numbered(2)})
+	equal(t, "allowed", false, p.take(ada).Allowed)
 }

@@ -27,3 +27,9 @@ func TestTicksAndTimeAreInverse(t *testing.T) {
 		equal(t, "ticks", r.Ticks(r.Time(12345)), 12345)
 	}
 }
+
+func TestALeakyBucketHoldsOneUnlessItsLimitAdmitsAllOrNothing(t *testing.T) {
+	for text, want := range map[string]int{"9/s": 1, "9/s burst 4": 4, "0/s": 0, "unlimited": limit.Unlimited().Count()} {
+		equal(t, text, engine.Capacity(engine.LeakyBucket, limit.MustParse(text)), want)
+	}
+}
