@@ -122,7 +122,7 @@ func TestADroppedKeyAnswersNothingEvenOfAPurchaseUnderWay(t *testing.T) {
 	k.hear(&l.answer, l)
 	k.drop()
 	k.hear(&l.answer, l)
-	known, _ := k.recall(&k.name, 0, new(limit.Decision))
+	known := k.recall(&k.name, 0, new(limit.Decision))
 	expect(t, "known", known, false)
 }
 

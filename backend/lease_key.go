@@ -36,14 +36,14 @@ type hotKey struct {
 
 func (k *hotKey) is(c *Charge) bool { return k.name.sameBudget(c) }
 
-// recall answers c without spending. It reports whether it could, and whether a
-// lease backs the answer.
-func (k *hotKey) recall(c *Charge, now int64, d *limit.Decision) (known, leased bool) {
+// recall answers c without spending, and reports whether it could. That c fits
+// grants nothing: only a lease's spend does.
+func (k *hotKey) recall(c *Charge, now int64, d *limit.Decision) bool {
 	if l := k.lease.Load(); l != nil && l.covers(c, now, d) {
-		return true, true
+		return true
 	}
 	a := k.heard.Load()
-	return a != nil && a.holds(now) && a.repeat(c, now, d), false
+	return a != nil && a.holds(now) && a.repeat(c, now, d)
 }
 
 func (k *hotKey) inFlight() <-chan struct{} {

@@ -54,31 +54,25 @@ func (ls *leases) takeLocally(c *Charge, d *limit.Decision) bool {
 	if l != nil && l.spend(c, now, d) {
 		return true
 	}
-	known, _ := k.recall(c, now, d)
-	return known && !d.Allowed
+	return k.recall(c, now, d) && !d.Allowed
 }
 
 // takeAllLocally decides a batch if leases cover all of it, or if one charge is
 // known to stop it and all the others can be answered for.
 func (ls *leases) takeAllLocally(charges []Charge, decisions []limit.Decision) bool {
 	parts := make([]leasePart, 0, 8)
-	now, vetoed, covered := ls.clock.Nanos(), false, true
+	now, vetoed := ls.clock.Nanos(), false
 	for i := range charges {
 		c, d := &charges[i], &decisions[i]
 		k, _ := ls.find(c)
-		if k == nil || k.name.Limit != c.Limit {
-			return false
-		}
-		known, leased := k.recall(c, now, d)
-		if !known {
+		if k == nil || k.name.Limit != c.Limit || !k.recall(c, now, d) {
 			return false
 		}
 		vetoed = vetoed || !d.Allowed && !c.DryRun
-		covered = covered && (leased || !d.Allowed)
 		parts = append(parts, leasePart{key: k})
 	}
-	if vetoed || !covered {
-		return vetoed
+	if vetoed {
+		return true
 	}
 	for i := range parts {
 		if decisions[i].Allowed && !parts[i].hold(&charges[i], now, &decisions[i]) {

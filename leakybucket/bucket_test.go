@@ -89,6 +89,17 @@ func TestTheCapacityDefaultsToOne(t *testing.T) {
 	}
 }
 
+func TestWaitsAreOneSpacingApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, began := leakybucket.New(time.Second, 1), time.Now()
+		for i := range time.Duration(3) {
+			if err := b.Wait(t.Context()); err != nil || time.Since(began) != i*time.Second {
+				t.Errorf("wait %d ended after %v with %v", i, time.Since(began), err)
+			}
+		}
+	})
+}
+
 func TestBadArgumentsPanic(t *testing.T) {
 	for cause, construct := range map[string]func(){
 		"period": func() { leakybucket.New(0, 1) },

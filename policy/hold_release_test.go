@@ -61,6 +61,29 @@ func TestAReleaseWakesTheLineAndSparesALaterHold(t *testing.T) {
 	})
 }
 
+func TestAWaiterThatReturnsToABudgetDropsItsHoldAndCountsItsStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := Quota{Limit: limit.Every(time.Second)}
+		p, err := New(Config[int]{Rules: []Rule[int]{{Name: "a", Quota: q}, {Name: "b", Quota: q}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		request, _ := p.measure(0)
+		w := &waiter{core: &p.core, last: request, stays: []stay{{visits: 1, waited: time.Minute}, {}}}
+		_ = p.Block(t.Context(), 0, "a", time.Second)
+		_ = w.ask(t.Context(), request, "", true)
+		w.leave(0, time.Now())
+		crowded, _ := w.longestLine(request)
+
+		time.AfterFunc(time.Second/2, func() { _ = p.Block(t.Context(), 0, "b", time.Hour) })
+		err = w.standForObstacle(t.Context(), func() string { return "" })
+		got := []any{crowded, err, w.holds(0), w.stays[0].waited}
+		if diff := cmp.Diff([]any{-1, nil, false, time.Minute + time.Second}, got); diff != "" {
+			t.Errorf("the line that it is behind, error, still held, waited (-want +got):\n%s", diff)
+		}
+	})
+}
+
 // The first of the peers is in no budget's line while it moves from one to the next.
 func TestANewcomerDoesNotPassPeersWhoAreBetweenLines(t *testing.T) {
 	p, err := New(Config[int]{Clock: clock.NewVirtual(time.Unix(0, 0)), Rules: []Rule[int]{{Quota: Quota{Limit: limit.Per(5, time.Second)}}}})

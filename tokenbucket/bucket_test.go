@@ -1,8 +1,10 @@
 package tokenbucket_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 	_ "time/tzdata"
 
@@ -36,6 +38,17 @@ func TestDecidesAsXTimeRateWhereFloatsAreExact(t *testing.T) {
 			if allowed, left := theirs.AllowN(c.Now(), cost), max(int(theirs.TokensAt(c.Now())), 0); d.Allowed != allowed || d.Remaining != left {
 				t.Fatalf("Take(%d) = %+v, want allowed %v with %d left", cost, d, allowed, left)
 			}
+		}
+	})
+}
+
+func TestWaitsBlocksAndNewLimitsActOnOneBucket(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, began := t.Context(), time.Now()
+		b := tokenbucket.New(limit.MustParse("1/s burst 3"))
+		err := errors.Join(b.WaitN(ctx, 3), b.Wait(ctx), b.SetLimit(limit.MustParse("1/min burst 4")), b.Block(ctx, time.Second), b.Wait(ctx))
+		if took := time.Since(began); err != nil || took != 2*time.Second || b.AtRest() {
+			t.Errorf("after %v: error %v, at rest %v", took, err, b.AtRest())
 		}
 	})
 }

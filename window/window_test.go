@@ -1,9 +1,11 @@
 package window_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	_ "time/tzdata"
 
@@ -53,6 +55,20 @@ func TestAFixedWindowFollowsTheCalendar(t *testing.T) {
 			t.Errorf("%s from %s resets after %v (early %v, on time %v), want %v", c.limit, c.start, d.ResetAfter, early, onTime, c.lasts)
 		}
 	}
+}
+
+func TestAWindowWaitsUnderItsLatestLimitAndTakesNoReservation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, began := t.Context(), time.Now()
+		w := window.NewLog(limit.Per(2, time.Minute))
+		err := errors.Join(w.SetLimit(limit.Per(3, time.Minute)), w.Block(ctx, time.Second), w.WaitN(ctx, 3), w.Wait(ctx))
+		if took := time.Since(began); err != nil || took != 61*time.Second || w.AtRest() {
+			t.Errorf("after %v: error %v, at rest %v", took, err, w.AtRest())
+		}
+		if _, ok := limit.Limiter(w).(limit.Reserver); ok {
+			t.Error("a window is a Reserver")
+		}
+	})
 }
 
 func TestAPartThatWouldBeIgnoredPanics(t *testing.T) {
