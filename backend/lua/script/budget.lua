@@ -98,7 +98,7 @@ local function decide(key, cost, blockFor, peek, passes, times, changed)
     if times > 0 and spends and status == ALLOWED and kind >= FIXED then
       more, usedStep, restStep = math.min(times, math.floor((capacity - used) / cost)), cost, 0
       if more > 0 then spend(more * cost, capacity) end
-      times, used = times - more, used + more * cost
+      times = times - more
     end
   end
   if more > 0 then say(MORE, usedStep, more, restStep) end
