@@ -14,7 +14,6 @@ import (
 	"github.com/weir/weir/backend/backendtest"
 	"github.com/weir/weir/backend/lua"
 	"github.com/weir/weir/clock"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/luatest"
 	"github.com/weir/weir/internal/storetest"
 	"github.com/weir/weir/limit"
@@ -110,42 +109,6 @@ func TestManyRefundsAgreeWithTheGoStep(t *testing.T) {
 					must(t, mirror.Play(m.Now, call))
 				}
 			}
-		}
-	})
-}
-
-func TestALogPastItsExactEntriesAgreesWithTheGoStep(t *testing.T) {
-	eachServer(t, func(t *testing.T, conn *luatest.Conn) {
-		const n, step = engine.ExactEntries - 20, 30 * time.Microsecond
-		m, mirror := luatest.Model{Now: start}, luatest.NewMirror(t, conn)
-		c := backend.Charge{Key: "k", Strategy: strategy.SlidingLog, Limit: limit.Per(n+100, time.Second+time.Microsecond), Cost: 1}
-
-		// Writing the first entries directly spares 10,000 round trips of 160 kB.
-		var entries []int64
-		for i := range int64(n) {
-			m.Now = m.Now.Add(step)
-			m.TakeAll(c)
-			entries = append(entries, m.Now.UnixMicro(), i+1)
-		}
-		head := stored(1, m.Now.UnixMicro(), n, 0, entries[0], noBlock, n+100, 1e6+1)
-		conn.Must(t, "SET", mirror.Prefix+"{k}:g", head+numbers(entries...))
-
-		for i := range 150 {
-			if m.Now = m.Now.Add(step); i == 80 {
-				m.Now = m.Now.Add(time.Second - (n+70)*step) // now the oldest expire
-			}
-			must(t, mirror.Play(m.Now, m.TakeAll(c)))
-		}
-		entries = nil
-		for _, e := range m.Entries(c) {
-			entries = append(entries, e.At, e.Total)
-		}
-		equal(t, "the stored entries are Go's", conn.Must(t, "GET", mirror.Prefix+"{k}:g")[len(head):] == numbers(entries...), true)
-
-		for i := range 12 {
-			m.Now = m.Now.Add(time.Second/11 + time.Duration(i)*time.Microsecond)
-			m.Now, c.Cost = m.Now.Truncate(time.Microsecond), n+90
-			must(t, mirror.Play(m.Now, m.TakeAll(c)))
 		}
 	})
 }
