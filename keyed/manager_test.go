@@ -137,7 +137,8 @@ func TestASlowFactoryHoldsUpOnlyItsKeyAndNotPastADeadline(t *testing.T) {
 			time.Sleep(time.Duration(key) * time.Hour)
 			return tokenbucket.New(limit.Per(1, 24*time.Hour))
 		})
-		go m.Allow(1)
+		builder := make(chan bool)
+		go func() { builder <- m.Allow(1) }()
 		synctest.Wait()
 		start := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -146,8 +147,9 @@ func TestASlowFactoryHoldsUpOnlyItsKeyAndNotPastADeadline(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) || !m.Allow(0) || time.Since(start) != time.Second {
 			t.Errorf("Take failed with %v after %v, want the deadline after 1s", err, time.Since(start))
 		}
-		if m.Allow(1) {
-			t.Error("a second limiter served the key")
+		// Once the limiter is built, either call may reach its one token first.
+		if waiter := m.Allow(1); waiter == <-builder {
+			t.Errorf("both calls were answered %v, want one limiter to serve the key", waiter)
 		}
 	})
 }
