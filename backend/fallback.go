@@ -120,7 +120,7 @@ func (f *fallbackStore) local(c Charge) Charge {
 // shareOf returns one n-th of c's limit.
 func shareOf(c *Charge, n int) limit.Limit {
 	l := c.Limit
-	if l.IsUnlimited() || l.Count() == 0 {
+	if n == 1 || l.IsUnlimited() || l.Count() == 0 {
 		return l
 	}
 	count := max(l.Count()/n, 1)

@@ -53,6 +53,12 @@ func TestShareKeepsTheRestOfTheLimit(t *testing.T) {
 	}
 }
 
+func TestAShareOfOneIsTheLimitAsItWasGiven(t *testing.T) {
+	c, _, _ := inOutage(t, backend.Share(1))
+	ch := backend.Charge{Strategy: strategy.TokenBucket, Limit: tenDaily, Cost: 1}
+	wantEqual(t, "limit", decideAll(t, c, ch)[0].Limit.String(), tenDaily.String())
+}
+
 func TestAFallbackSaysNeverJustWhereTheStoreWould(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, math.MaxInt).Draw(t, "n")

@@ -132,6 +132,8 @@ func (b *Breaker) record(p *phase, result outcome) {
 			b.move(p, Open)
 		}
 	case ignored:
-		p.probing.Store(false)
+		if probe { // else a store that every call would feel, as above
+			p.probing.Store(false)
+		}
 	}
 }

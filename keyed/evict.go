@@ -23,7 +23,7 @@ func (v *evictor[K]) Expire(items []item[K]) (active bool) {
 		state := e.state.Load()
 		used, idle := e.age(state)
 		active = active || used
-		if idle && !v.dropIfAtRest(context.Background(), it, state) {
+		if idle && !v.dropIfAtRest(context.Background(), it, state) && state&lent != 0 { // spares most keys a write
 			e.state.CompareAndSwap(state, state&^lent)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Wait blocks until r fits every rule, and then spends it as Take does. Waiting
 // starts no block, though it sits one out. Giving up at the deadline is a
-// refusal, and starts the BlockFor of each rule that r does not fit.
+// refusal, and starts the BlockFor of each enforced rule that r does not fit.
 //
 // In this process, waiters for the same budgets are served in order, so small
 // costs cannot starve a large one. A waiter holds up only those who need the

@@ -18,7 +18,11 @@ type Charge struct {
 
 // Charge states a charge under r.
 func (r *Rule) Charge(cost int, blockFor time.Duration, peek, dryRun bool) Charge {
-	return Charge{Rule: r, Cost: int64(cost), BlockFor: r.Span(blockFor), Peek: peek, DryRun: dryRun}
+	c := Charge{Rule: r, Cost: int64(cost), Peek: peek, DryRun: dryRun}
+	if blockFor != 0 { // spares most charges a division
+		c.BlockFor = r.Span(blockFor)
+	}
+	return c
 }
 
 // Vetoes reports whether c stops the batch that it is in. It changes nothing.
