@@ -8,10 +8,10 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/postgres v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/redis v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/valkey v0.0.0-20261225105217-20d4cf2d7242
+	github.com/weir/weir v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/postgres v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/redis v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/valkey v0.0.0-20261225111637-ac6a3de88cdf
 	github.com/sethvargo/go-limiter v1.1.0
 	github.com/throttled/throttled/v2 v2.15.0
 	github.com/ulule/limiter/v3 v3.11.2

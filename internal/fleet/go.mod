@@ -5,9 +5,9 @@ go 1.26.0
 require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/redis v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/valkey v0.0.0-20261225105217-20d4cf2d7242
+	github.com/weir/weir v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/redis v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/valkey v0.0.0-20261225111637-ac6a3de88cdf
 	github.com/valkey-io/valkey-go v1.0.80
 )
 

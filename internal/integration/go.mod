@@ -6,9 +6,9 @@ require (
 	github.com/goccy/go-yaml v1.19.2
 	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.13.0
-	github.com/weir/weir v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/postgres v0.0.0-20261225105217-20d4cf2d7242
-	github.com/weir/weir/backend/valkey v0.0.0-20261225105217-20d4cf2d7242
+	github.com/weir/weir v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/postgres v0.0.0-20261225111637-ac6a3de88cdf
+	github.com/weir/weir/backend/valkey v0.0.0-20261225111637-ac6a3de88cdf
 	github.com/valkey-io/valkey-go v1.0.80
 	go.yaml.in/yaml/v2 v2.4.3
 	go.yaml.in/yaml/v3 v3.0.6

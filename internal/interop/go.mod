@@ -10,7 +10,7 @@ require (
 	github.com/hashicorp/go-retryablehttp v0.7.8
 	github.com/labstack/echo/v4 v4.16.6
 	github.com/realclientip/realclientip-go v1.0.0
-	github.com/weir/weir v0.0.0-20261225105217-20d4cf2d7242
+	github.com/weir/weir v0.0.0-20261225111637-ac6a3de88cdf
 	pgregory.net/rapid v1.3.0
 )
 
