@@ -13,10 +13,9 @@ import (
 func ServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(maxMessage),
-		// A new goroutine for each call would have to grow its stack each time. A worker
-		// waits for the store, so there are many more than cores. When all are busy, gRPC
-		// starts a goroutine as usual.
-		grpc.NumStreamWorkers(256),
+		// A new goroutine for each call would have to grow its stack each time. When all the
+		// workers are busy, gRPC starts one as usual, so more workers gain nothing.
+		grpc.NumStreamWorkers(32),
 		// Fixed windows turn off the pings with which gRPC measures the connection.
 		grpc.StaticStreamWindowSize(1 << 20),
 		grpc.StaticConnWindowSize(4 << 20),

@@ -21,7 +21,7 @@ func (r run) envoyRows(servers *servers) []row {
 	one, many := r.keys(1), r.keys(100_000)
 	calls := func(work string, callers int, k *keySet, f envoyFile) row {
 		return row{
-			work: "Envoy's protocol, " + work, unit: "µs", gauge: r.speed(callers, 1, time.Microsecond),
+			work: "Envoy's protocol, " + work, unit: "µs", gauge: r.warm(r.speed(callers, 1, time.Microsecond)),
 			weir:  []contender{k.onStore("", srv.envoyService(true, f))},
 			peers: []contender{k.onStore("envoyproxy/ratelimit", srv.envoyService(false, f))},
 		}

@@ -60,6 +60,16 @@ func (r run) speed(goroutines, keys int, unit time.Duration) gauge {
 	}
 }
 
+// warm is g for a process that has just started. Its first calls are slower, because
+// the system has yet to give it the pages of its heap, so they are made beforehand.
+func (r run) warm(g gauge) gauge {
+	return func(start func() decide) func() (float64, error) {
+		d := start()
+		touch(d, 10_000/r.shrink, crowd)
+		return g(func() decide { return d })
+	}
+}
+
 // tail reads the 99th percentile of a call's time, in units. Each goroutine calls
 // again as soon as it is answered.
 func (r run) tail(goroutines, keys int, unit time.Duration) gauge {

@@ -16,9 +16,14 @@ import (
 
 // The driver is go-redis, because it can start while a cluster or the sentinels are down.
 
-// dialAttempts replaces the driver's five, which together outlast a call's timeout. The
-// log would then tell of that timeout, and not of why the server cannot be reached.
-const dialAttempts = 1
+// setDefaults replaces two of the driver's defaults, unless the URL has set them.
+func setDefaults(dialAttempts, protocol *int) {
+	// Its five attempts together outlast a call's timeout. The log would then tell of that
+	// timeout, and not of why the server cannot be reached.
+	*dialAttempts = cmp.Or(*dialAttempts, 1)
+	// Under version 3 it looks for pushed messages before each reply, and weir needs none.
+	*protocol = cmp.Or(*protocol, 2)
+}
 
 func openRedis(u storeURL) (*Store, error) {
 	u.Scheme = strings.Replace(u.Scheme, "valkey", "redis", 1)
@@ -38,7 +43,7 @@ func openRedis(u storeURL) (*Store, error) {
 		if o.TLSConfig != nil {
 			o.TLSConfig.ServerName = "" // each server has a name of its own, and not the first one's
 		}
-		o.DialerRetries = cmp.Or(o.DialerRetries, dialAttempts)
+		setDefaults(&o.DialerRetries, &o.Protocol)
 		return onRedis(goredis.NewFailoverClient(o), o.SentinelAddrs, opts...)
 	case cluster:
 		o, err := parseWith(u, goredis.ParseClusterURL)
@@ -48,23 +53,24 @@ func openRedis(u storeURL) (*Store, error) {
 		if database := strings.Trim(u.Path, "/"); database != "" && database != "0" {
 			return nil, errors.New("a cluster has only the database 0: use the parameter prefix instead")
 		}
-		o.DialerRetries = cmp.Or(o.DialerRetries, dialAttempts)
+		setDefaults(&o.DialerRetries, &o.Protocol)
 		return onRedis(goredis.NewClusterClient(o), o.Addrs, opts...)
 	}
 	o, err := parseWith(u, goredis.ParseURL)
 	if err != nil {
 		return nil, err
 	}
-	o.DialerRetries = cmp.Or(o.DialerRetries, dialAttempts)
+	setDefaults(&o.DialerRetries, &o.Protocol)
 	return onRedis(goredis.NewClient(o), []string{o.Addr}, opts...)
 }
 
 // OpenRedis is [Open] for the store that the variables of envoyproxy/ratelimit name.
 func OpenRedis(r envoyenv.Redis) (*Store, error) {
 	o := &goredis.UniversalOptions{
-		Addrs: r.Addrs, MasterName: r.MasterName, DB: r.DB, TLSConfig: r.TLS, DialerRetries: dialAttempts,
+		Addrs: r.Addrs, MasterName: r.MasterName, DB: r.DB, TLSConfig: r.TLS,
 		Username: r.Username, Password: r.Password, SentinelUsername: r.SentinelUsername, SentinelPassword: r.SentinelPassword,
 	}
+	setDefaults(&o.DialerRetries, &o.Protocol)
 	prefix := redis.WithPrefix(r.Prefix)
 	switch r.Type {
 	case "sentinel":
