@@ -65,7 +65,8 @@ func (s *Store) tryAll(charges []budget.Charge, slots []slot, decisions []limit.
 	set := &s.entries
 	var shards shardSet
 	for i := range charges {
-		slots[i].name, slots[i].added = set.nameOf(&charges[i]), nil
+		slots[i].name.set(set.seed, &charges[i])
+		slots[i].added = nil
 		shards.add(table.Index(slots[i].hash))
 	}
 	shards.each(func(i int) { set.table[i].Lock() })

@@ -33,7 +33,9 @@ func holding(t *testing.T, forget bool) (*Store, *entry, *clock.Virtual) {
 	if err := m.TakeAll(t.Context(), []budget.Charge{heldCharge}, make([]limit.Decision, 1)); err != nil {
 		t.Fatal(err)
 	}
-	return m, m.entries.find(new(m.entries.nameOf(&heldCharge)), false), virtual
+	var n name
+	n.set(m.entries.seed, &heldCharge)
+	return m, m.entries.find(&n, false), virtual
 }
 
 func TestAnEntryIsNotTakenForAnotherOfTheSameHash(t *testing.T) {

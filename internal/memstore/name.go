@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"hash/maphash"
 
 	"github.com/weir/weir/internal/budget"
 	"github.com/weir/weir/internal/engine"
@@ -20,16 +21,18 @@ type name struct {
 	hash       uint64
 }
 
-func (s *entries) nameOf(c *budget.Charge) name {
-	n := name{key: c.Key, kind: c.Kind()}
-	if c.Group != c.Key {
-		n.group = c.Group
+// set makes n the name of c's budget. Returning a name instead would be slower, since
+// the processor waits when a struct is copied just after its fields were written.
+func (n *name) set(seed maphash.Seed, c *budget.Charge) {
+	group, key := c.Group, c.Key
+	if group == key {
+		group = ""
 	}
-	if len(n.group)+len(n.key) > maxName {
-		n.group, n.key = "", digest(n.group, n.key)
+	if len(group)+len(key) > maxName {
+		group, key = "", digest(group, key)
 	}
-	n.hash = budget.Hash(s.seed, n.group, n.key, n.kind)
-	return n
+	n.group, n.key, n.kind = group, key, c.Kind()
+	n.hash = budget.Hash(seed, group, key, n.kind)
 }
 
 // salt keeps anyone from choosing a short key that equals the digest of a long one.
