@@ -27,6 +27,7 @@ type Trip[K comparable, T Item] struct {
 	// Guarded by Queue.mu.
 	calls    []*Call[K, T]
 	lines    []*line[K, T] // whose keys it holds
+	keys     int           // how many its calls have
 	weight   int
 	callers  int // that have not left
 	ended    bool
@@ -69,6 +70,7 @@ func (t *Trip[K, T]) add(c *Call[K, T]) {
 		if l.trip == nil {
 			l.trip = t
 			t.lines = append(t.lines, l)
+			t.keys++
 		}
 	}
 }
@@ -138,8 +140,9 @@ func (q *Queue[K, T]) finish(t *Trip[K, T]) []*Trip[K, T] {
 		close(c.done)
 	}
 	// Busy callers come straight back with their next calls, so give them time to. Otherwise
-	// they would split into two groups, and need twice the round trips. A large group may split.
-	if !q.isEnough(2 * len(t.calls)) {
+	// they would split into two groups, and need twice the round trips. A group with many keys
+	// may split, since then the store has the most to do, and should not be kept waiting.
+	if !q.isEnough(2 * t.keys) {
 		runtime.Gosched()
 	}
 	return q.release(t)
