@@ -2,13 +2,17 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -69,7 +73,7 @@ func (s *service) listenAndServe(ctx context.Context, out io.Writer) (err error)
 	servers := s.servers()
 	var addresses []any
 	for _, one := range servers {
-		if one.listener, err = net.Listen(one.network, one.addr); err != nil {
+		if one.listener, err = listen(one.network, one.addr); err != nil {
 			return fmt.Errorf("the %s server, whose address is set by %s: %w", one.name, one.setBy(), err)
 		}
 		defer one.listener.Close()
@@ -90,6 +94,25 @@ func (s *service) listenAndServe(ctx context.Context, out io.Writer) (err error)
 	}
 	s.stop(servers)
 	return err
+}
+
+// listen is net.Listen, but replaces the socket file of a process that was killed.
+func listen(network, addr string) (net.Listener, error) {
+	if network == "unix" && isAbandonedSocket(addr) {
+		_ = os.Remove(addr) // If this fails, so does Listen.
+	}
+	return net.Listen(network, addr)
+}
+
+func isAbandonedSocket(path string) bool {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return false
+	}
+	conn, err := net.Dial("unix", path)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return errors.Is(err, syscall.ECONNREFUSED)
 }
 
 // stop fails the health checks, goes on serving for the time of Drain, and then finishes
