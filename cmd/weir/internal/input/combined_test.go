@@ -36,6 +36,10 @@ func TestLogsAreKeyedByAddress(t *testing.T) {
 		logLine("192.000.002.001"):                                                      "192.000.002.001",
 		logLine("unix:"):                                                                "unix:",
 		"shop.example 192.0.2.1 -" + logTail:                                            "192.0.2.1",
+		"shop.example 192.0.2.1 - 198.51.100.1" + logTail:                               "192.0.2.1",
+		"shop.example client.example - ann" + logTail:                                   "client.example",
+		"shop.example client.example ident ann" + logTail:                               "client.example",
+		"client.example ident ann" + logTail:                                            "client.example",
 		"192.0.2.1" + logTail:                                                           "192.0.2.1",
 		"192.0.2.1 - 198.51.100.1" + logTail:                                            "192.0.2.1",
 		"192.0.2.1 - admin: a|" + logTail:                                               "192.0.2.1",
@@ -55,7 +59,8 @@ func TestLogColumnsServeAsKeyAndCost(t *testing.T) {
 		wantRows(t, line, Options{Key: column, Costs: []string{"bytes"}}, key+" 2024-01-13 10:00:00 512")
 	}
 	wantRows(t, `::1 - - [13/Jan/2024:10:00:00 +0000] "-" 408 -`, Options{Costs: []string{"bytes"}}, "::1 2024-01-13 10:00:00 0")
-	wantError(t, line, Options{Key: "tenant"}, `"tenant"`, `"address"`)
+	wantRows(t, "192.0.2.1 ann"+logTail, Options{Key: "user"}, "ann 2024-01-13 10:00:00 1")
+	wantError(t, line, Options{Key: "tenant"}, `"tenant"`, `"address"`, `"method" and "path"`)
 	wantError(t, line, Options{Time: "bytes"}, "not the time")
 	wantError(t, logLine("::1"), Options{Key: "agent"}, "line 1", `no "agent"`)
 }
@@ -88,7 +93,7 @@ func TestAddedFieldsMoveNoOther(t *testing.T) {
 	for _, back := range []string{
 		"0.012" + request + "200 512" + client, "204" + request + "200 512" + client, `"0.012"` + request + "200 512" + client,
 		`rt=0.1 "shop.example" 301` + request + "200 512" + client, request + "200 512 0.012" + client + "0.5",
-		request + `"200" "512" "0.012"` + client, request + "200 512 https://example.org/ curl/8",
+		request + `"200" "512" "0.012"` + client, request + "200 512 https://example.org/ curl/8", request + `200 512 "" "curl/8"`,
 	} {
 		for column, key := range map[string]string{"method": "GET", "path": "/a", "status": "200", "agent": "curl/8"} {
 			wantRows(t, front+back, Options{Key: column, Costs: []string{"bytes"}}, key+" 2024-01-13 10:00:00 512")
@@ -96,6 +101,8 @@ func TestAddedFieldsMoveNoOther(t *testing.T) {
 	}
 	wantRows(t, "192.0.2.1:4000"+logTail+client, Options{Costs: []string{"bytes"}}, "192.0.2.1 2024-01-13 10:00:00 512") // it begins as HAProxy's does
 	wantRows(t, front+`0.5 "\x16\x03" 400 0 "-" "-"`, Options{Key: "status"}, "400 2024-01-13 10:00:00 1")
+	wantRows(t, front+request+"200", Options{Key: "status"}, "200 2024-01-13 10:00:00 1")
+	wantRows(t, front+`"a" 400 0 "b" 200 "c"`, Options{Key: "request"}, "a 2024-01-13 10:00:00 1")
 	wantError(t, front+request+"0.012 200 512", Options{Key: "status"}, "line 1", "-log-format")
 	wantError(t, front+request+"200 0.012 512", Options{Costs: []string{"bytes"}}, "line 1", "-log-format")
 	wantError(t, front+"200"+request+"512"+client, Options{Key: "status"}, "line 1", "-log-format")
@@ -109,6 +116,10 @@ func TestForwardedClientIsPointedOut(t *testing.T) {
 	file := line("10.0.0.1", "192.0.2.1, 10.0.0.2") + line("10.0.0.3", "-")
 	wantNote(t, wantRows(t, file, Options{}, "10.0.0.1"+at, "10.0.0.3"+at), "-key forwarded")
 	wantNote(t, wantRows(t, file, Options{Key: "forwarded"}, "192.0.2.1"+at, "10.0.0.3"+at), "")
+	first := strings.Repeat(line("10.0.0.1", "192.0.2.1"), 10_000)
+	if got, err := read(Options{}, first+strings.Repeat(line("192.0.2.1", "-"), 10_001)); err != nil || len(got.Notes) != 1 {
+		t.Errorf("error %v, or the first 10,000 rows did not decide", err)
+	}
 	// One client that sends the header is no proxy, and nor is an upstream server.
 	wantNote(t, wantRows(t, line("192.0.2.1", "192.0.2.9")+line("192.0.2.1", "-"), Options{}, "192.0.2.1"+at, "192.0.2.1"+at), "")
 	wantNote(t, wantRows(t, line("192.0.2.1", "10.0.0.9:80"), Options{}, "192.0.2.1"+at), "")

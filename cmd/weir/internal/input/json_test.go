@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,25 @@ func TestAnyFieldOfJSONCanBeTheKey(t *testing.T) {
 	wantRows(t, logs["Traefik"].text("192.0.2.1"), Options{Key: "ClientAddr"}, "192.0.2.1"+sampleTime+"1")
 	wantError(t, line, Options{Key: "name"}, `no column is called "name"`, `"user.name"`)
 	wantError(t, line+"\n"+`{"ts":1705140000}`, Options{Key: "user.id"}, "line 2", `no "user.id"`, "-skip-bad")
+}
+
+func TestTheColumnsOfJSONAreBounded(t *testing.T) {
+	nested := func(depth int) (line string, opts Options) {
+		line = `{"ts":1705140000,` + strings.Repeat(`"a":{`, depth-1) + `"a":"k"` + strings.Repeat("}", depth)
+		return line, Options{Key: strings.Repeat("a.", depth-1) + "a"}
+	}
+	line, opts := nested(8)
+	wantRows(t, line, opts, "k"+sampleTime+"1")
+	line, opts = nested(9)
+	wantError(t, line, opts, "no column is called")
+
+	var wide strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&wide, `,"c%d":"k"`, i+2)
+	}
+	line = `{"ts":1705140000` + wide.String() + "}"
+	wantRows(t, line, Options{Key: "c1000"}, "k"+sampleTime+"1")
+	wantError(t, line, Options{Key: "c1001"}, `"c50", ...`)
 }
 
 func TestJSONThatLeavesOutASizeMeansZero(t *testing.T) {
@@ -51,6 +71,11 @@ func TestAddressInJSONIsNeverAGuess(t *testing.T) {
 		wantError(t, object(fields), Options{SkipBad: true}, "line 1", "-key")
 	}
 	proxied := object(`"remote_addr":"10.0.0.1","http_x_forwarded_for":"192.0.2.1, 10.0.0.2"`)
+	wantError(t, object(`"a":"192.0.2.1","b":"192.0.2.2"`), Options{Key: "address"}, "in doubt")
+	for _, key := range []string{"address", "forwarded"} {
+		wantError(t, object(`"a":1`), Options{Key: key}, "no column is called")
+	}
+	wantRows(t, proxied, Options{Key: "forwarded"}, "192.0.2.1"+sampleTime+"1")
 	wantRows(t, proxied, Options{Key: "remote_addr"}, "10.0.0.1"+sampleTime+"1")
 	wantRows(t, proxied, Options{Key: "http_x_forwarded_for"}, "192.0.2.1"+sampleTime+"1")
 	wantRows(t, object(`"who":"192.0.2.1:4000"`), Options{}, "192.0.2.1"+sampleTime+"1")

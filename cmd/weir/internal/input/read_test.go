@@ -113,7 +113,7 @@ func TestWholeColumnSettlesTheMarkInCosts(t *testing.T) {
 	wantRows(t, "time;n\n1;7\n1;1.250\n", opts, at+"7", at+"1250")
 	wantRows(t, "time\tn\n1\t7\n1\t1,250\n", opts, at+"7", at+"1250")
 	wantError(t, "time;n\n1;7\n1;1.234\n", opts, "line 3", "ambiguous")
-	wantError(t, "time;n\n1;7\n1;1.250\n1;2000\n", opts, "line 3", "ambiguous")
+	wantError(t, "time;n\n1;7\n1;1.250\n1;1000\n", opts, "line 3", "ambiguous")
 	wantError(t, "time,n\n1,1.234\n", opts, "line 2", "not a whole number")
 }
 
@@ -139,6 +139,7 @@ func TestFileWithNothingToReadSaysWhy(t *testing.T) {
 	wantError(t, "10:00 192.0.2.1 GET /a (KHTML, like Gecko)", Options{}, "line 1", "-log-format")
 	wantError(t, "[]", Options{}, "empty")
 	wantError(t, "time\nsoon\n", Options{SkipBad: true}, "no row could be read", "line 2")
+	wantError(t, "time,key\n,a\n", Options{}, "line 2", "empty")
 	wantRows(t, "time,key\n", Options{})
 }
 
@@ -154,6 +155,7 @@ func TestSeveralCostsAreAddedUp(t *testing.T) {
 	opts := Options{Costs: []string{"in", "out"}}
 	// Each column has its own decimal mark, which only the second row shows.
 	wantRows(t, "time;in;out\n1;2,000;3,000\n1;1,0;1,000,000\n", opts, at+"3002", at+"1000001")
+	wantRows(t, fmt.Sprintf("time,in,out\n1,%d.0,0\n", math.MaxInt), opts, fmt.Sprint(at, math.MaxInt))
 	wantError(t, "time,in,out\n1,2,x\n", opts, "line 2", `cost "x"`)
 	wantError(t, fmt.Sprintf("time,in,out\n1,%d,1\n", math.MaxInt), opts, "line 2", "sum")
 }
@@ -191,6 +193,14 @@ func TestReadingStopsAtTheLimitsOfSize(t *testing.T) {
 	wantError(t, file, Options{MaxRows: 3, SkipBad: true}, "line 5", "limit of 3", "-max-rows")
 	if _, err := read(Options{Key: "key", MaxKeys: 3, MaxRows: 4}, file); err != nil {
 		t.Errorf("at the limits: %v", err)
+	}
+}
+
+func TestProgressIsToldNowAndThen(t *testing.T) {
+	var told []int
+	_, err := read(Options{Progress: func(rows int) { told = append(told, rows) }}, "time\n"+strings.Repeat("1\n", 2*progressEvery+1))
+	if diff := cmp.Diff([]int{progressEvery, 2 * progressEvery}, told); err != nil || diff != "" {
+		t.Errorf("error %v (-want +got):\n%s", err, diff)
 	}
 }
 

@@ -35,6 +35,12 @@ func TestTablesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"id,created_at,user_id,tokens\n1900000000,1705140000,ann,1200\n1900000001,1705140001000,bob,5\n",
 		"time  user_id  tokens\n1705140000  ann  1200\n1705140001  bob  5\n",
 		"| time | user_id | tokens |\n|---|---|---|\n| 1705140000 | ann | 1200 |\n| 1705140001 | bob | 5 |\n",
+		"| time | user_id | tokens |\n|:---|:---:|---:|\n| 1705140000 | ann | 1200 |\n| 1705140001 | bob | 5 |\n+---+---+---+\n",
+		"note\ttime\tuser_id\ttokens\n\t1705140000\tann\t1200\n\t1705140001\tbob\t5\n",
+		"time,user_id,tokens\n\t\"1705140000\",\t\"ann\",1200\n" + two,
+		"tag,time,user_id,tokens\n#two words,1705140000,ann,1200\n# a note, no more\n#b,1705140001,bob,5\n",
+		"user_id,tokens,time\nann,1200,1705140000\n# a note, no more\nbob,5,1705140001\n",
+		strings.Repeat("Exported,2024-02-01\n", 10) + file,
 		"time,timestamp,user_id,tokens\n0.25,1705140000,ann,1200\n0.5,1705140001,bob,5\n",
 		"time,user_id,tokens,raw\n1705140000,ann,1200," + logLine("::1") + "1705140001,bob,5," + logLine("::1"),
 	} {

@@ -80,6 +80,34 @@ func TestEverySavedFormGivesTheSameLines(t *testing.T) {
 	}
 }
 
+func TestCRLFIsOneEndingWhereverTheBufferEnds(t *testing.T) {
+	const n = 100_000
+	for _, first := range []string{"a", "ab", "abc"} {
+		got, err := readAll(strings.NewReader(first + strings.Repeat("\r\na", n-1)))
+		if err != nil || got[len(got)-1].Number != n {
+			t.Errorf("error %v, or the last line is not number %d", err, n)
+		}
+	}
+}
+
+// A log that was emptied while its server had it open starts with zeros.
+func TestARunOfZerosIsNoUTF16(t *testing.T) {
+	got, err := readAll(strings.NewReader("a\n" + strings.Repeat("\x00", 500) + "\nb\n"))
+	if err != nil || got[len(got)-1].Text != "b" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestPeekStopsAtEitherOfItsBounds(t *testing.T) {
+	r, err := lines.NewReader(strings.NewReader(strings.Repeat("ab\n", 9)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if byCount, bySize := len(r.Peek(2, 100)), len(r.Peek(100, 6)); byCount != 2 || bySize != 3 {
+		t.Errorf("got %d and %d lines, want 2 and 3", byCount, bySize)
+	}
+}
+
 func TestGzipCutAnywhereIsAnErrorAndYieldsNoPartOfALine(t *testing.T) {
 	var text strings.Builder
 	for i := range 60 {

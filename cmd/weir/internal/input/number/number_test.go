@@ -17,7 +17,7 @@ func Example() {
 
 func TestSpellingsOfOneNumberAgree(t *testing.T) {
 	for decimal, texts := range map[byte][]string{
-		'.': {"1234567", "+1234567", "01234567.00", "1,234,567", "12,34,567", "1 234 567", "1'234'567.0", "1_234_567", "1.234567E+06"},
+		'.': {"1234567", "+1234567", "01234567.00", "1,234,567", "12,34,567", "1 234 567", "1'234'567.0", "1_234_567", "1.234567E+06", ".1234567e7"},
 		',': {"1234567,0", "1.234.567,00", "1\u00a0234\u00a0567", "1\u202f234\u202f567", "123456700e-2"},
 	} {
 		for _, text := range texts {
@@ -25,6 +25,14 @@ func TestSpellingsOfOneNumberAgree(t *testing.T) {
 			if value, exact, fits := n.Scaled(0); !ok || value != 1234567 || !exact || !fits {
 				t.Errorf("%q: ok %v, value %d, exact %v, fits %v", text, ok, value, exact, fits)
 			}
+		}
+	}
+}
+
+func TestWholeDigitsCountTheExponentAndNoLeadingZero(t *testing.T) {
+	for text, want := range map[string]int{"007": 1, "123,456": 6, "1.7e9": 10, "0.0017e12": 10, "0.05": -1, "1e400": 401, "1e-400": -399} {
+		if n, ok := number.Parse(text, '.'); !ok || n.WholeDigits() != want {
+			t.Errorf("%q: ok %v, %d digits; want %d", text, ok, n.WholeDigits(), want)
 		}
 	}
 }

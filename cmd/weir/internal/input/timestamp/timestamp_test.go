@@ -41,6 +41,8 @@ func TestUsualSpellingsAreRead(t *testing.T) {
 			"Thu Nov 16 2023 19:15:46 GMT+0100 (Central European Standard Time)", "2023-11-16T19:15:46+01:00[Europe/Paris]",
 			"2023-11-16 19:15:46 +0100 CET m=+0.001", "20231116T181546Z", "20231116181546", "2023年11月16日 18:15:46",
 			"1700158546", "1700158546000", "1700158546000000", "1700158546000000000", "1,700,158,546", "1.700158546e9",
+			"2023-11-16 20:15:46 +2", "2023-11-17 00:14:46 +05:59", "2023-11-16 00:15:46 -18:00", "2023-11-16 6:15:46 p.m",
+			"2023-11-16 18:15:46.", "11/16/23-18:15:46",
 		},
 		"2023-11-16T18:15:46.68059Z": {
 			"2023-11-16 18:15:46.6805900", "2023-11-16 18:15:46,68059", "2023-11-16 18:15:46.680590000999",
@@ -48,6 +50,9 @@ func TestUsualSpellingsAreRead(t *testing.T) {
 		},
 		"2023-11-16T00:00:00Z":   {"2023-11-16", "20231116", "16 Nov 2023", "2023 Nov 16", "2023-11-15 24:00", "11/16/2023 12 AM", "2023-11-15 23:59:60"},
 		"2023-11-16T12:30:00Z":   {"2023-11-16 12:30 PM", "202311161230"},
+		"2023-11-16T18:15:00Z":   {"1.7001585e9"},
+		"1969-12-31T00:00:00Z":   {"12/31/69"},
+		"2068-12-31T00:00:00Z":   {"12/31/68"},
 		"1970-01-01T00:00:01.5Z": {"1.5", "1,5", "1,500", "1.500"},
 	} {
 		for _, text := range texts {
@@ -84,12 +89,29 @@ func TestSettingsDecideWhatTheTextLeavesOpen(t *testing.T) {
 		{timestamp.Parser{Zone: zone(t, "Europe/Paris")}, "2024-07-01 12:00Z", "2024-07-01T12:00:00Z"},
 		{timestamp.Parser{Zone: zone(t, "Europe/Paris")}, "2024-10-27 02:30 CET", "2024-10-27T01:30:00Z"},
 		{timestamp.Parser{Zone: zone(t, "Europe/Paris")}, "1700158546", "2023-11-16T18:15:46Z"},
+		{timestamp.Parser{Zone: zone(t, "America/New_York")}, "2024-03-10 03:30", "2024-03-10T07:30:00Z"},
 		{timestamp.Parser{Zone: zone(t, "Asia/Shanghai")}, "2024-07-01 12:00 CST", "2024-07-01T04:00:00Z"},
 		{timestamp.Parser{Zone: zone(t, "-03:30")}, "2024-07-01 12:00", "2024-07-01T15:30:00Z"},
 		{timestamp.Parser{Zone: zone(t, "pst")}, "2024-07-01 12:00", "2024-07-01T20:00:00Z"},
 	} {
 		if s, err := tt.parser.Parse(tt.text); err != nil || format(s.At) != tt.want {
 			t.Errorf("%q: got %s, %v; want %s", tt.text, format(s.At), err, tt.want)
+		}
+	}
+}
+
+func TestAbbreviationsMeanWhatTheZoneDatabaseSays(t *testing.T) {
+	for name := range strings.FieldsSeq(`Europe/Lisbon Europe/Paris Europe/Athens Europe/Moscow America/New_York America/Chicago
+		America/Denver America/Los_Angeles Asia/Hong_Kong Asia/Tokyo Asia/Seoul Australia/Sydney Pacific/Auckland`) {
+		for _, month := range []time.Month{time.January, time.July} {
+			want := time.Date(2024, month, 1, 12, 0, 0, 0, zone(t, name))
+			text := want.Format("2006-01-02 15:04 MST")
+			if strings.HasSuffix(text, "CST") { // It is China's too.
+				continue
+			}
+			if s, err := new(timestamp.Parser).Parse(text); err != nil || s.At != want.UnixNano() {
+				t.Errorf("%q: got %s, %v", text, format(s.At), err)
+			}
 		}
 	}
 }
@@ -119,6 +141,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"2023-11-16 25:00": "no such time", "2023-11-16 13:00 AM": "no such time",
 		"0001-01-01T00:00:00Z": "outside", "99999999999": "outside", "1e30": "outside", "1.70016E+12": "rounded",
 		"23-11-16": "ambiguous", "2023-11-16 18:15 IST": "ambiguous", "2024-10-27 02:30": "ambiguous", "2024-03-31 02:30": "skipped",
+		"2023-11-16 24:01:01": "no such time", "2023-11-16 24:00:01.000000001": "no such time", "2023-11-16 18:15 CHAST": "-zone",
 	} {
 		p := timestamp.Parser{Zone: paris}
 		if s, err := p.Parse(text); err == nil || !strings.Contains(err.Error(), want) {
