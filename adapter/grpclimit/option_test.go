@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/adapter/grpclimit"
 	"github.com/weir/weir/keyed"
@@ -35,6 +36,12 @@ func TestABadArgumentPanicsAtOnceWithItsName(t *testing.T) {
 		"Keyed: TrustUnixSockets does not": func() { grpclimit.Keyed(m, grpclimit.PeerIP, grpclimit.TrustUnixSockets()) },
 		"ByIP: clientip: Forwarded would":  func() { grpclimit.ByIP(l, grpclimit.WithClientHeader("Forwarded")) },
 		"WithWait: -1ns":                   func() { grpclimit.WithWait(-1) },
+		"WithWait: 24h0m1s":                func() { grpclimit.WithWait(24*time.Hour + time.Second) },
+		"WithIPv6Prefix: 0":                func() { grpclimit.WithIPv6Prefix(0) },
+		"WithIPv6Prefix: 129":              func() { grpclimit.WithIPv6Prefix(129) },
+		"WithClientHeader: the name":       func() { grpclimit.WithClientHeader("") },
+		"WithBackend: the backend is nil":  func() { grpclimit.WithBackend(nil) },
+		"WithPriority: the function":       func() { grpclimit.WithPriority(nil) },
 		"Pace: the limiter is nil":         func() { grpclimit.Pace(nil) },
 		"Pace: an option is nil":           func() { grpclimit.Pace(bucket, nil) },
 		"WithMaxPause: -1ns is negative":   func() { grpclimit.WithMaxPause(-1) },
@@ -47,5 +54,14 @@ func TestABadArgumentPanicsAtOnceWithItsName(t *testing.T) {
 			}()
 			f()
 		})
+	}
+}
+
+func TestBothEndsOfARangeAreAccepted(t *testing.T) {
+	for _, o := range []grpclimit.Option{
+		grpclimit.WithWait(0), grpclimit.WithWait(24 * time.Hour), grpclimit.WithIPv6Prefix(1), grpclimit.WithIPv6Prefix(128),
+	} {
+		c := serve(t, succeed, grpclimit.ByIP(limit.MustParse("1/s"), o).ServerOptions())
+		_ = caller(unary).expect(t, c, answer{})
 	}
 }

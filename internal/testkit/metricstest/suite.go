@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/backend"
+	"github.com/weir/weir/inflight"
 	"github.com/weir/weir/keyed"
 	"github.com/weir/weir/limit"
 	"github.com/weir/weir/tokenbucket"
@@ -26,7 +27,7 @@ func Run(t *testing.T, names Names, newRig func() Rig) {
 	t.Run("StoreCallsAreTimedInSecondsAndErrorsCountedByKind", s.storeCalls)
 	t.Run("KeysAreCountedWhenTheyAreRead", s.keys)
 	t.Run("CallsInProgressAreReadFromEachKindOfLimiter", s.inFlight)
-	t.Run("ANilPointerPanicsInKeysAndNotLater", s.nilPointer)
+	t.Run("ANilPointerPanicsAtOnceAndNotInACollection", s.nilPointer)
 	t.Run("AnyNameSurvivesAsText", s.anyName)
 	t.Run("RacersLoseNoCountAndKeysAddNoSeries", s.racers)
 	t.Run("RecordingDoesNotAllocate", s.allocations)
@@ -150,13 +151,20 @@ func (s suite) keys(t *testing.T) {
 
 func (s suite) nilPointer(t *testing.T) {
 	r := s.newRig()
-	defer func() {
-		if recover() == nil {
-			t.Error("Keys did not panic")
-		}
-		r.Expect(t, s.Keys, Series{})
-	}()
-	r.Keys("users", (*keyed.Manager[int])(nil))
+	for metric, add := range map[string]func(){
+		s.Keys:         func() { r.Keys("users", (*keyed.Manager[int])(nil)) },
+		s.InFlightUsed: func() { r.InFlight("api", (*inflight.Limiter)(nil)) },
+	} {
+		t.Run(metric, func(t *testing.T) {
+			defer func() {
+				if recover() == nil {
+					t.Error("there was no panic")
+				}
+				r.Expect(t, metric, Series{})
+			}()
+			add()
+		})
+	}
 }
 
 func (s suite) anyName(t *testing.T) {

@@ -3,11 +3,13 @@
 package reload
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -128,4 +130,50 @@ func TestOnlyASignalReloadsTheSameText(t *testing.T) {
 	time.Sleep(3 * settle)
 	tr.shell("printf 2 >a.yaml")
 	tr.want("2")
+}
+
+func TestAChangeCountsOnceAndOnlyWhenTwoReadingsAgree(t *testing.T) {
+	t.Parallel()
+	file := func(name, text string) reading {
+		return reading{files: []config.File{{Name: name, Data: []byte(text)}}}
+	}
+	gone, denied := reading{err: errors.New("gone")}, reading{err: errors.New("denied")}
+	readings := []reading{
+		file("a", "1"),
+		file("a", "half written"),
+		file("a", "2"), file("a", "2"), file("a", "2"),
+		file("b", "2"), file("b", "2"),
+		gone, gone, gone,
+		denied, denied,
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var got []string
+	w := &Watcher{
+		Log: slog.Default(), poll: time.Millisecond,
+		Read: func() ([]config.File, error) {
+			r := readings[0]
+			if len(readings) > 1 {
+				readings = readings[1:]
+			} else {
+				stop()
+			}
+			return r.files, r.err
+		},
+		Apply: func(files []config.File) error {
+			got = append(got, files[0].Name+"="+string(files[0].Data))
+			return nil
+		},
+		Report: func(err error) {
+			if err != nil {
+				got = append(got, err.Error())
+			}
+		},
+	}
+	if err := w.Load(); err != nil {
+		t.Fatal(err)
+	}
+	w.Run(ctx, nil)
+	if want := []string{"a=1", "a=2", "b=2", "gone", "denied"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
