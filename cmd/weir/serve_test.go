@@ -60,12 +60,15 @@ func TestAReloadKeepsUsageAndABadFileKeepsTheLimits(t *testing.T) {
 	p := startServe(t, "-config", file)
 	p.ask("take", "ada").want(t, 200, "")
 
-	for i, bad := range []string{"", "policies: {api: {rules: [{limit: 5/huor}]}}"} {
+	// Each of the 12 rules has a bad limit, and 11 of them repeat a name.
+	manyFaults := "policies: {api: {rules: [" + strings.Repeat("{name: r, limit: 5/huor}, ", 12) + "]}}"
+	for i, bad := range []string{"", manyFaults} {
 		replaceFile(t, file, bad)
 		p.awaitMetric(fmt.Sprint(`weir_reloads_total{files="config",outcome="error"} `, i+1))
 		p.ask("take", "ada").want(t, 429, `"1/day"`)
 	}
 	p.awaitLog("weir.yaml:1: the file is empty")
+	p.awaitLog("and 13 more, which weir check lists")
 	p.awaitMetric("ratelimit_service_config_load_error 2")
 
 	replaceFile(t, file, perUser(3))

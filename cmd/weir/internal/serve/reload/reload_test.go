@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,7 @@ type trial struct {
 	dir      string
 	outcomes chan string
 	forced   chan os.Signal
+	reads    *atomic.Int32
 }
 
 func (t trial) shell(script string) {
@@ -56,12 +58,16 @@ func (t trial) want(outcome string) {
 // start watches path, after setup has made it hold the text 1.
 func start(t *testing.T, setup, path string) trial {
 	t.Parallel()
-	tr := trial{t, t.TempDir(), make(chan string, 100), make(chan os.Signal)}
+	tr := trial{t, t.TempDir(), make(chan string, 100), make(chan os.Signal), new(atomic.Int32)}
 	tr.shell(setup)
 	source := config.Source{Path: filepath.Join(tr.dir, path)}
 	w := &Watcher{
-		Paths: []string{source.Path}, Read: source.Read, Log: slog.Default(),
+		Paths: []string{source.Path}, Log: slog.Default(),
 		poll: time.Hour, // so that only an event can cause a reload
+		Read: func() ([]config.File, error) {
+			tr.reads.Add(1)
+			return source.Read()
+		},
 		Apply: func(files []config.File) error {
 			text := string(files[len(files)-1].Data)
 			if text == "" {
@@ -130,6 +136,18 @@ func TestOnlyASignalReloadsTheSameText(t *testing.T) {
 	time.Sleep(3 * settle)
 	tr.shell("printf 2 >a.yaml")
 	tr.want("2")
+}
+
+func TestABusyLogInTheFolderCausesNoReading(t *testing.T) {
+	tr := start(t, "printf 1 >a.yaml; : >log", "a.yaml")
+	for range 5 {
+		time.Sleep(settle)
+		tr.shell("echo line >>log")
+	}
+	// Load reads once. Run reads before it watches the folder, and once more afterwards.
+	if n := tr.reads.Load(); n > 3 {
+		t.Errorf("the file was read %d times, want 3", n)
+	}
 }
 
 func TestAChangeCountsOnceAndOnlyWhenTwoReadingsAgree(t *testing.T) {
