@@ -15,6 +15,7 @@ import (
 
 	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -89,11 +90,10 @@ func TestEnvoysFileIsServedBesidePoliciesByGRPCAndJSON(t *testing.T) {
 	}
 }
 
-func TestGRPCHealthFailsOnceTheServiceStops(t *testing.T) {
+func TestGRPCHealthFailsOnceTheServiceStopsAndAnOpenStreamIsThenDropped(t *testing.T) {
 	t.Parallel()
 	p := startServe(t)
-	conn := p.dial(nil)
-	checks, err := healthpb.NewHealthClient(conn).Watch(t.Context(), &healthpb.HealthCheckRequest{Service: "ratelimit"})
+	checks, err := healthpb.NewHealthClient(p.dial(nil)).Watch(t.Context(), &healthpb.HealthCheckRequest{Service: "ratelimit"})
 	testserver.Must(t, err)
 	for _, want := range []string{"SERVING", "NOT_SERVING"} {
 		if got, err := checks.Recv(); got.GetStatus().String() != want {
@@ -103,8 +103,10 @@ func TestGRPCHealthFailsOnceTheServiceStops(t *testing.T) {
 			p.signal(syscall.SIGTERM)
 		}
 	}
-	_ = conn.Close()
 	p.wait()
+	if _, err := checks.Recv(); status.Code(err) != codes.Unavailable {
+		t.Errorf("the stream ended with %v", err)
+	}
 }
 
 func TestNegativeHitsNeedTheFlagOrAClientCertificate(t *testing.T) {
@@ -155,7 +157,7 @@ func TestEnvoyEnvTakesTheSettingsOfThePeer(t *testing.T) {
 	publish := func(n int) {
 		version := filepath.Join(root, fmt.Sprint(n))
 		testserver.Must(t, os.MkdirAll(filepath.Join(version, "config"), 0o700))
-		replaceFile(t, filepath.Join(version, "config", "limits"), domainOf(n))
+		replaceFile(t, filepath.Join(version, "config", ".limits"), domainOf(n)) // the peer reads a file of any name
 		testserver.Must(t, os.Symlink(version, filepath.Join(root, "next")))
 		testserver.Must(t, os.Rename(filepath.Join(root, "next"), filepath.Join(root, "current")))
 	}

@@ -157,11 +157,30 @@ func TestAStoreThatIsDownAtTheStartOrLaterOnlyDegradesAnswers(t *testing.T) {
 				return p.ask("peek", "bob").Degraded && strings.Contains(p.output(), "the store does not answer")
 			})
 			p.send("/healthcheck", "").want(t, 200, "OK")
-			if p.stop(); strings.Contains(p.output(), "hunter2") {
+
+			testserver.Must(t, s.Thaw())
+			p.await("it logs the outage's end", func() bool {
+				return !p.ask("peek", "bob").Degraded && strings.Contains(p.output(), "the store answers again")
+			})
+			if p.stop(); strings.Contains(p.output(), "hunter2") || driverLine.MatchString(p.output()) {
 				t.Error(p.output())
 			}
 		})
 	}
+}
+
+// driverLine matches a line that go-redis has printed by itself, and not through slog.
+var driverLine = regexp.MustCompile(`(?m)^redis: `)
+
+func TestAStoreThatHangsAtTheStartDoesNotStopTheService(t *testing.T) {
+	t.Parallel()
+	s := testserver.StartRedis(t, testserver.Valkey)
+	testserver.Must(t, s.Freeze())
+	p := storeUnderTest{url: "redis://" + s.Addr() + "?read_timeout=1m"}.start(t)
+	p.awaitLog("the store is slow to answer")
+	p.ask("take", "ada").want(t, 200, `"degraded":true`)
+	testserver.Must(t, s.Thaw())
+	p.awaitLog("the store is ready")
 }
 
 func TestTheLogSaysWhyAStoreCannotBeReached(t *testing.T) {
