@@ -35,6 +35,12 @@ func TestAnAttributeMayBeEmptyInSomeRowsButNotInAll(t *testing.T) {
 	wantRows(t, "time,user\n", forPolicy(user))
 }
 
+func TestACommaInACostGroupsDigitsOnlyWhereCommasSeparateColumns(t *testing.T) {
+	tokens := Attribute{Name: "tokens", IsCost: true}
+	wantValues(t, "time,tokens\n1,\"2,000\"\n", tokens, "2000")
+	wantError(t, "time;tokens\n1;2,000\n", forPolicy(tokens), "-decimal")
+}
+
 func TestALogGivesTheAttributesOfForwardAuth(t *testing.T) {
 	log := logs["Caddy"].text("192.0.2.1")
 	for a, want := range map[Attribute]string{
