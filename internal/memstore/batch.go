@@ -65,7 +65,7 @@ func (s *Store) tryAll(charges []budget.Charge, slots []slot, decisions []limit.
 	set := &s.entries
 	var shards shardSet
 	for i := range charges {
-		slots[i].name.set(set.seed, &charges[i])
+		slots[i].setName(set.seed, &charges[i])
 		slots[i].added = nil
 		shards.add(table.Index(slots[i].hash))
 	}

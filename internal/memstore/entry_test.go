@@ -34,7 +34,7 @@ func holding(t *testing.T, forget bool) (*Store, *entry, *clock.Virtual) {
 		t.Fatal(err)
 	}
 	var n name
-	n.set(m.entries.seed, &heldCharge)
+	n.setName(m.entries.seed, &heldCharge)
 	return m, m.entries.find(&n, false), virtual
 }
 

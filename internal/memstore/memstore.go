@@ -49,7 +49,7 @@ func (s *Store) Take(ctx context.Context, c *budget.Charge) (d limit.Decision, e
 // faster than Update, which copies the budget to and from a Step.
 func (s *Store) takeHeld(c *budget.Charge, d *limit.Decision) bool {
 	var n name
-	n.set(s.entries.seed, c)
+	n.setName(s.entries.seed, c)
 	defer s.entries.lock(n.hash).Unlock()
 	e := s.entries.find(&n, c.Peek)
 	if e != nil {
@@ -89,7 +89,7 @@ func (s *Store) Block(ctx context.Context, c *budget.Charge, d time.Duration) er
 // Renew makes c's permit expire c.PermitLife from now, if it is still held.
 func (s *Store) Renew(c *budget.Charge) limit.Decision {
 	var n name
-	n.set(s.entries.seed, c)
+	n.setName(s.entries.seed, c)
 	defer s.entries.lock(n.hash).Unlock()
 	e := s.entries.find(&n, false)
 	r, now := e.ruleFor(c), s.entries.clock.Nanos()
@@ -104,7 +104,7 @@ func (s *Store) Renew(c *budget.Charge) limit.Decision {
 // Reset forgets c's budget, except for any permits.
 func (s *Store) Reset(c *budget.Charge) {
 	var n name
-	n.set(s.entries.seed, c)
+	n.setName(s.entries.seed, c)
 	defer s.entries.lock(n.hash).Unlock()
 	switch e := s.entries.find(&n, c.Peek); {
 	case e == nil:
@@ -135,7 +135,7 @@ func (s *Store) Update(ctx context.Context, c *budget.Charge, step Step) error {
 // try applies step to c's budget, unless that needs a new entry and the store is full.
 func (s *Store) try(c *budget.Charge, step Step) bool {
 	var n name
-	n.set(s.entries.seed, c)
+	n.setName(s.entries.seed, c)
 	defer s.entries.lock(n.hash).Unlock()
 	e := s.entries.find(&n, c.Peek)
 	r, now := e.ruleFor(c), s.entries.clock.Nanos()

@@ -21,9 +21,9 @@ type name struct {
 	hash       uint64
 }
 
-// set makes n the name of c's budget. Returning a name instead would be slower, since
+// setName makes n the name of c's budget. Returning a name instead would be slower, since
 // the processor waits when a struct is copied just after its fields were written.
-func (n *name) set(seed maphash.Seed, c *budget.Charge) {
+func (n *name) setName(seed maphash.Seed, c *budget.Charge) {
 	group, key := c.Group, c.Key
 	if group == key {
 		group = ""

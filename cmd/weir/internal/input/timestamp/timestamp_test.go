@@ -138,7 +138,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"": "empty", "soon": "not a date", "Nov 16 18:15:46": "not a date", "2023-11-16 18:1": "not a date", "-5": "not a date",
 		"2023-11-16 18:15:4": "not a date", "2023-11-16 18:15 +99": "not a date", "1/2/345": "not a date",
 		"18:15:46": "no date", "2023-02-29": "no such date", "13/13/2023": "no such date",
-		"2023-11-16 25:00": "no such time", "2023-11-16 13:00 AM": "no such time",
+		"2023-11-16 25:00": "no such time", "2023-11-16 12:60": "no such time", "2023-11-16 12:00:61": "no such time", "2023-11-16 13:00 AM": "no such time",
 		"0001-01-01T00:00:00Z": "outside", "99999999999": "outside", "1e30": "outside", "1.70016E+12": "rounded",
 		"23-11-16": "ambiguous", "2023-11-16 18:15 IST": "ambiguous", "2024-10-27 02:30": "ambiguous", "2024-03-31 02:30": "skipped",
 		"2023-11-16 24:01:01": "no such time", "2023-11-16 24:00:01.000000001": "no such time", "2023-11-16 18:15 CHAST": "-zone",
