@@ -23,12 +23,12 @@ require (
 	github.com/prometheus/client_golang v1.25.0
 	github.com/realclientip/realclientip-go v1.0.0
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/adapter/envoy v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/adapter/promlimit v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/postgres v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/redis v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/valkey v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/adapter/envoy v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/adapter/promlimit v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/postgres v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/redis v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/valkey v0.0.0-20270101055111-d10a2c5690fc
 	github.com/sethvargo/go-limiter v1.1.0
 	github.com/throttled/throttled/v2 v2.15.0
 	github.com/ulule/limiter/v3 v3.11.2

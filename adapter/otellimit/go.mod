@@ -3,7 +3,7 @@ module github.com/weir/weir/adapter/otellimit
 go 1.26.0
 
 require (
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/metric v1.48.0
 	go.opentelemetry.io/otel/sdk/metric v1.48.0

@@ -6,7 +6,7 @@ require (
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/client_model v0.6.3
 	github.com/prometheus/common v0.72.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 )
 
 require (

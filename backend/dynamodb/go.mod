@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/aws/aws-sdk-go-v2 v1.48.0
 	github.com/aws/aws-sdk-go-v2/service/dynamodb v1.74.1
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 	github.com/truora/minidyn v0.8.2
 )
 

@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.13.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 )
 
 require (

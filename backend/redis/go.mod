@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 )
 
 require (

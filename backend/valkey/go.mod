@@ -3,7 +3,7 @@ module github.com/weir/weir/backend/valkey
 go 1.26.0
 
 require (
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
 	github.com/valkey-io/valkey-go v1.0.80
 )
 

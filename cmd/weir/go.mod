@@ -13,12 +13,12 @@ require (
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/prometheus/client_golang v1.25.0
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/adapter/envoy v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/adapter/promlimit v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/dynamodb v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/postgres v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/redis v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/adapter/envoy v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/adapter/promlimit v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/dynamodb v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/postgres v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/redis v0.0.0-20270101055111-d10a2c5690fc
 	github.com/tidwall/gjson v1.21.0
 	github.com/truora/minidyn v0.8.2
 	go.yaml.in/yaml/v4 v4.0.0

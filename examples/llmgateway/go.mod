@@ -5,9 +5,9 @@ go 1.26.0
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/prometheus/client_golang v1.25.0
-	github.com/weir/weir v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/adapter/promlimit v0.0.0-20261231132543-b4ad312858fe
-	github.com/weir/weir/backend/valkey v0.0.0-20261231132543-b4ad312858fe
+	github.com/weir/weir v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/adapter/promlimit v0.0.0-20270101055111-d10a2c5690fc
+	github.com/weir/weir/backend/valkey v0.0.0-20270101055111-d10a2c5690fc
 	github.com/valkey-io/valkey-go v1.0.80
 	go.yaml.in/yaml/v4 v4.0.0
 )
