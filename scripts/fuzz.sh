@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs every fuzz target in turn, since go test takes one at a time.
 # A finding lands in the package's testdata: commit it with the mend.
-# Before Go 1.27, a target can fail with "context deadline exceeded" as its time ends, and
-# save no input. That is a race in go test, and no finding: run the target again.
+# Before Go 1.27, a bug in go test can fail a target with "context deadline exceeded" just
+# as FUZZTIME ends. If it saved no input in testdata, it found nothing: run it again.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
